@@ -1,0 +1,68 @@
+package fft
+
+import (
+	"math/big"
+	"sync"
+)
+
+// Tables holds the constants of the transform. Every device takes them from
+// here, so that none depends on a platform's sine and cosine.
+type Tables struct {
+	// Root[e] is ζᵉ for ζ = exp(iπ/N), each part correctly rounded.
+	Root [2 * N]complex128
+
+	// Twiddle[n] is the factor of node n of the butterfly tree, in heap order
+	// from 1. That of an odd node is exactly i times its sibling's.
+	Twiddle [Points]complex128
+
+	// Exponent[f] says that frequency f is the value at ζ^Exponent[f]. Four
+	// frequencies from a multiple of 4 on are at w, -w, iw and -iw.
+	Exponent [Points]uint16
+}
+
+// Constants returns the shared, read-only tables.
+var Constants = sync.OnceValue(func() *Tables {
+	t := new(Tables)
+	copy(t.Root[:], firstQuadrant())
+	for e := N / 2; e < 2*N; e++ {
+		w := t.Root[e-N/2]
+		t.Root[e] = complex(-imag(w), real(w))
+	}
+
+	// Node n holds a residue modulo Xᵐ - ζ^power[n], and splits it by the two
+	// square roots. The tree starts from X^(N/2) - i.
+	var power [2 * Points]uint16
+	power[1] = N / 2
+	for n := 1; n < Points; n++ {
+		half := power[n] / 2
+		t.Twiddle[n] = t.Root[half]
+		power[2*n], power[2*n+1] = half, half+N
+	}
+	copy(t.Exponent[:], power[Points:])
+	return t
+})
+
+// firstQuadrant returns ζᵉ for e below N/2. It works with 192 bits, of which
+// the thousand products lose about ten.
+func firstQuadrant() []complex128 {
+	number := func() *big.Float { return new(big.Float).SetPrec(192) }
+	one, two := big.NewFloat(1), big.NewFloat(2)
+
+	// Halve the right angle down to π/N.
+	cos, sin := number(), number().Set(one)
+	for parts := 2; parts < N; parts *= 2 {
+		cos.Sqrt(cos.Quo(cos.Add(cos, one), two))
+		sin.Quo(sin.Quo(sin, two), cos)
+	}
+
+	roots := make([]complex128, N/2)
+	re, im := number().Set(one), number()
+	for e := range roots {
+		x, _ := re.Float64()
+		y, _ := im.Float64()
+		roots[e] = complex(x, y)
+		re, im = number().Sub(number().Mul(re, cos), number().Mul(im, sin)),
+			number().Add(number().Mul(re, sin), number().Mul(im, cos))
+	}
+	return roots
+}

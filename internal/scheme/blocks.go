@@ -1,0 +1,56 @@
+package scheme
+
+// Blocks is an immutable list of LWE ciphertexts under the big key. Fresh ones
+// also have a seeded form: the seed of their masks, and their bodies.
+type Blocks struct {
+	words  []uint64 // nil if only the seeded form is held
+	seed   Seed
+	bodies []uint64 // nil if there is no seeded form
+}
+
+// NewBlocks takes ownership of words, a whole number of blocks.
+func NewBlocks(words []uint64) *Blocks { return &Blocks{words: words} }
+
+// NewSeededBlocks takes ownership of bodies. Masks are expanded at each use,
+// and never kept.
+func NewSeededBlocks(seed Seed, bodies []uint64) *Blocks { return &Blocks{seed: seed, bodies: bodies} }
+
+// Len returns the number of blocks.
+func (b *Blocks) Len() int { return max(len(b.words)/BlockWords, len(b.bodies)) }
+
+// Seeded returns the seeded form, read-only, if b has one.
+func (b *Blocks) Seeded() (seed Seed, bodies []uint64, ok bool) {
+	return b.seed, b.bodies, b.bodies != nil
+}
+
+// Words returns the blocks end to end, read-only.
+func (b *Blocks) Words() []uint64 {
+	if b.words != nil {
+		return b.words
+	}
+	words := make([]uint64, b.Len()*BlockWords)
+	b.CopyTo(words)
+	return words
+}
+
+// CopyTo writes the blocks end to end at the start of dst.
+func (b *Blocks) CopyTo(dst []uint64) {
+	if b.words != nil {
+		copy(dst, b.words)
+		return
+	}
+	masks := newStream(b.seed)
+	for i, body := range b.bodies {
+		block := dst[i*BlockWords:][:BlockWords]
+		masks.row(block[:N], i)
+		block[N] = body
+	}
+}
+
+// MulAdd adds coeff·src to the block dst.
+func MulAdd(dst, src []uint64, coeff int64) {
+	dst, src = dst[:BlockWords], src[:BlockWords]
+	for j, x := range src {
+		dst[j] += uint64(coeff) * x
+	}
+}

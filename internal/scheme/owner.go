@@ -1,0 +1,33 @@
+package scheme
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/radixlut/radixlut/params"
+)
+
+// ErrWrongKey reports that two things belong to different key sets.
+var ErrWrongKey = errors.New("wrong key")
+
+// A KeyID names a key set. It is public, and tells nothing of the secrets.
+type KeyID [16]byte
+
+func (id KeyID) String() string { return hex.EncodeToString(id[:]) }
+
+// An Owner says which keys a key or a ciphertext belongs with.
+type Owner struct {
+	Params params.Set
+	ID     KeyID
+}
+
+func (o Owner) String() string { return fmt.Sprintf("key %v (%v)", o.ID, o.Params) }
+
+// Check returns [ErrWrongKey], naming both sides, unless value is o.
+func (o Owner) Check(value Owner) error {
+	if value != o {
+		return fmt.Errorf("%w: the value belongs to %v, not to %v", ErrWrongKey, value, o)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+// Package scheme is TFHE itself: keys, encryption, the keyswitch and the
+// bootstrap. Package tfhe is its public face.
+//
+// The portable code here defines the arithmetic. Every device must give the
+// same bytes, and docs/scheme.md states the order of operations in prose.
+// Callers validate lengths and parameter sets; nothing here checks them again.
+package scheme
+
+import (
+	"github.com/radixlut/radixlut/internal/fft"
+	"github.com/radixlut/radixlut/params"
+)
+
+// ArithmeticVersion changes whenever a lookup of the same bytes under the same
+// key would give other bytes.
+const ArithmeticVersion = 1
+
+// The shape that every parameter set has.
+const (
+	// N is the polynomial size, and the length of the big key.
+	N = fft.N
+	// BlockWords is the length of a block: an LWE mask, then its body.
+	BlockWords = N + 1
+	// BlockBytes is the size of a block in memory.
+	BlockBytes = 8 * BlockWords
+
+	// MessageModulus bounds the value of a clean block.
+	MessageModulus = 4
+	// Boxes bounds the value of a block with carries, and is a table's length.
+	Boxes = 16
+	// DeltaLog places a value under the padding bit: m is encoded as m·2⁵⁹.
+	DeltaLog = 59
+
+	// GroupBits is the number of key bits that one rotation step consumes.
+	GroupBits = 4
+	// Subsets is the number of GGSW ciphertexts in one step of the key.
+	Subsets = 1 << GroupBits
+
+	digitBits = 22 // the one level of the bootstrap's gadget
+	boxWidth  = N / Boxes
+)
+
+// Encode returns the torus element of m, which counts modulo 2·Boxes.
+func Encode(m int) uint64 { return uint64(m) << DeltaLog }
+
+// Decode returns the value nearest to a phase, in [0, 2·Boxes).
+func Decode(phase uint64) int { return int((phase + 1<<(DeltaLog-1)) >> DeltaLog) }
+
+// A Table is a test polynomial, as the torus element that fills each box. A
+// lookup of m gives entry m, and one of m+Boxes gives its negation. Entries are
+// multiples of 2⁴², which allows fractions of a value down to 2⁻¹⁷.
+type Table [Boxes]uint64
+
+// Steps returns the number of steps in a blind rotation.
+func Steps(set params.Set) int { return set.Values().LWEDimension / GroupBits }
+
+// SmallWords returns the length of a keyswitched ciphertext: the mask, the
+// body, and zeros up to a multiple of 16 words.
+func SmallWords(set params.Set) int { return (set.Values().LWEDimension + 16) &^ 15 }
