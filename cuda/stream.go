@@ -1,0 +1,118 @@
+package cuda
+
+import (
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/radixlut/radixlut/internal/device"
+)
+
+// A stream is a CUDA stream. It is non-blocking, so it has no order with the
+// default stream, which other libraries in the process may use.
+type stream struct {
+	backend *backend
+	handle  uintptr
+	closed  atomic.Bool
+}
+
+func (b *backend) NewStream() (device.Stream, error) {
+	if err := b.err(); err != nil {
+		return nil, err
+	}
+	s := &stream{backend: b}
+	if err := b.gpu.call(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), streamNonBlocking); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// call calls a function that uses the stream's handle.
+//
+//go:uintptrescapes
+func (s *stream) call(sym symbol, args ...uintptr) error {
+	if s.closed.Load() {
+		return errReleased
+	}
+	return s.backend.gpu.call(sym, args...)
+}
+
+// Copy takes only the driver's own memory. Given pageable memory, such as a
+// slice, the driver might block, or read it after the call has returned.
+func (s *stream) Copy(dst, src device.Span) error {
+	if dst.Len != src.Len {
+		return fmt.Errorf("%w: copy of %d bytes into %d", errRange, src.Len, dst.Len)
+	}
+	if dst.Len == 0 {
+		return s.backend.gpu.err()
+	}
+	to, toOwner, err := s.endpoint(dst)
+	if err != nil {
+		return err
+	}
+	from, fromOwner, err := s.endpoint(src)
+	if err != nil {
+		return err
+	}
+	if toOwner != nil && fromOwner != nil && toOwner != fromOwner {
+		return s.call(cuMemcpyPeerAsync, to, toOwner.context, from, fromOwner.context, uintptr(dst.Len), s.handle)
+	}
+	// The driver tells the direction from the addresses.
+	return s.call(cuMemcpyAsync, to, from, uintptr(dst.Len), s.handle)
+}
+
+// endpoint returns the address of one end of a copy, and the GPU that holds
+// it, or nil for the host.
+func (s *stream) endpoint(span device.Span) (uintptr, *gpu, error) {
+	m, address, err := locate(span)
+	if err != nil {
+		return 0, nil, err
+	}
+	// Touching what a lost GPU owns would bring its error to this one.
+	if err := m.backend.gpu.err(); err != nil {
+		return 0, nil, err
+	}
+	if m.pinned != nil {
+		return uintptr(address), nil, nil
+	}
+	if !s.backend.reaches(m.backend) {
+		return 0, nil, errForeign
+	}
+	return uintptr(address), m.backend.gpu, nil
+}
+
+// zero enqueues the clearing of device memory.
+func (s *stream) zero(address uint64, bytes int) error {
+	if bytes == 0 {
+		return s.backend.gpu.err()
+	}
+	return s.call(cuMemsetD8Async, uintptr(address), 0, uintptr(bytes), s.handle)
+}
+
+// Record takes only the backend's own events, since the driver records an event
+// only on a stream of the context that made it.
+func (s *stream) Record(mark device.Event) error {
+	e, err := liveEvent(mark)
+	if err != nil {
+		return err
+	}
+	if e.backend != s.backend {
+		return errForeign
+	}
+	return s.call(cuEventRecord, e.handle, s.handle)
+}
+
+func (s *stream) Wait(mark device.Event) error {
+	e, err := liveEvent(mark)
+	if err != nil {
+		return err
+	}
+	return s.call(cuStreamWaitEvent, s.handle, e.handle, 0)
+}
+
+func (s *stream) Close() error {
+	if s.closed.Swap(true) {
+		return errReleased
+	}
+	return s.backend.gpu.call(cuStreamDestroy, s.handle)
+}
