@@ -1,0 +1,5 @@
+//go:build !linux
+
+package cpu
+
+func installedMemory() int64 { return 0 }
