@@ -1,0 +1,96 @@
+// Package cuda opens NVIDIA GPUs as devices for the engine.
+//
+// It needs a card of compute capability 8.0 (Ampere) or later and a driver of
+// release 525 or later, on 64-bit Linux or Windows. The driver is loaded at run
+// time and the kernels are embedded, so building needs neither cgo nor the CUDA
+// toolkit. Elsewhere the package builds, and reports [ErrNoDevice].
+//
+// On Linux a program that imports it is dynamically linked, even with
+// CGO_ENABLED=0, so libraries should leave the import to their callers.
+//
+// The package uses each card's primary context, which it shares with any other
+// CUDA library in the process. After a fault in that context, every device on
+// the card fails until the process is restarted.
+package cuda
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/radixlut/radixlut/internal/device"
+)
+
+// A Device is a worker with its own memory and streams. It is the same type for
+// a GPU as for the CPU, and is safe for concurrent use.
+type Device = device.Device
+
+// Info describes a device.
+type Info = device.Info
+
+// List describes the GPUs that the driver sees, by ordinal, whether they are
+// supported or not. It opens none of them. If there is none, it returns
+// [ErrNoDevice].
+func List() ([]Info, error) {
+	gpus, err := host.gpus()
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]Info, len(gpus))
+	for i, g := range gpus {
+		infos[i] = g.info()
+	}
+	return infos, nil
+}
+
+// Open returns a new device on the GPU with the given ordinal. Ordinals count
+// from 0, among the cards that CUDA_VISIBLE_DEVICES leaves visible.
+//
+// The first call for a card loads the kernels and checks that they give the
+// same bytes as the CPU. Later calls share that work, but each device has its
+// own memory, streams and limits, and must be closed.
+func Open(ordinal int, opts ...Option) (*Device, error) {
+	var o options
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("cuda: an option is nil")
+		}
+		opt(&o)
+	}
+	b, err := openBackend(ordinal, o.portable)
+	if err != nil {
+		return nil, err
+	}
+	return device.New(b, o.limits...)
+}
+
+// OpenAll returns a device on each GPU, in order, and gives each the options.
+// It passes over cards older than compute capability 8.0, unless there are no
+// others. If any of the rest fails to open, none is left open.
+func OpenAll(opts ...Option) ([]*Device, error) {
+	gpus, err := host.gpus()
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(gpus, (*gpu).supported) {
+		gpus = slices.DeleteFunc(slices.Clone(gpus), func(g *gpu) bool { return !g.supported() })
+	}
+	devices := make([]*Device, len(gpus))
+	var group errgroup.Group
+	for i, g := range gpus {
+		group.Go(func() (err error) {
+			devices[i], err = Open(g.ordinal, opts...)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		for _, d := range devices {
+			if d != nil {
+				err = errors.Join(err, d.Close())
+			}
+		}
+		return nil, err
+	}
+	return devices, nil
+}

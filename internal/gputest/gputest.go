@@ -1,0 +1,30 @@
+// Package gputest gives tests a GPU. Such tests have names that start with
+// TestGPU. Without a usable card they skip, saying why, or fail if
+// RADIXLUT_REQUIRE_GPU is 1.
+package gputest
+
+import (
+	"testing"
+
+	"github.com/radixlut/radixlut/cuda"
+	"github.com/radixlut/radixlut/internal/gputest/gate"
+)
+
+// Open returns a new device on GPU 0, which is closed when the test ends.
+func Open(t testing.TB, opts ...cuda.Option) *cuda.Device {
+	t.Helper()
+	d, err := cuda.Open(0, opts...)
+	gate.Check(t, err, cuda.ErrNoDevice, cuda.ErrDriver, cuda.ErrUnsupported)
+	t.Cleanup(func() {
+		if err := d.Close(); err != nil {
+			t.Errorf("closing %v: %v", d, err)
+		}
+	})
+	return d
+}
+
+// Require ends the test unless GPU 0 can be opened.
+func Require(t testing.TB) {
+	t.Helper()
+	Open(t)
+}
