@@ -12,7 +12,7 @@ import (
 type ClientKey struct {
 	owner    Owner
 	forTests bool
-	secret   *secrets // behind a pointer, so that fmt shows only an address
+	secret   func() *secrets // fmt can follow a pointer, but cannot look into a func
 }
 
 type secrets struct {
@@ -27,7 +27,7 @@ func NewClientKey(set params.Set, seed Seed, forTests bool) *ClientKey {
 	newStream(seed.Derive(set, "small key", "secret")).bits(s.small)
 	newStream(seed.Derive(set, "big key", "secret")).bits(s.big)
 	id := seed.Derive(set, "key set", "identifier")
-	return &ClientKey{owner: Owner{set, KeyID(id[:])}, forTests: forTests, secret: s}
+	return &ClientKey{owner: Owner{set, KeyID(id[:])}, forTests: forTests, secret: func() *secrets { return s }}
 }
 
 // Owner returns the parameter set and the identifier of k.
@@ -37,7 +37,7 @@ func (k *ClientKey) Owner() Owner { return k.owner }
 func (k *ClientKey) ForTests() bool { return k.forTests }
 
 // Seed returns the secret that [NewClientKey] rebuilds k from.
-func (k *ClientKey) Seed() Seed { return k.secret.seed }
+func (k *ClientKey) Seed() Seed { return k.secret().seed }
 
 // Format prints the identifier whatever the verb, so that logs get no secret.
 func (k *ClientKey) Format(f fmt.State, _ rune) {
@@ -64,7 +64,7 @@ func (k *ClientKey) encrypt(values []uint8, maskSeed, noiseSeed Seed) *Blocks {
 	for i, m := range values {
 		block := b.words[i*BlockWords:][:BlockWords]
 		masks.row(block[:N], i)
-		b.bodies[i] += dot(block, k.secret.big) + Encode(int(m))
+		b.bodies[i] += dot(block, k.secret().big) + Encode(int(m))
 		block[N] = b.bodies[i]
 	}
 	return b
@@ -72,7 +72,7 @@ func (k *ClientKey) encrypt(values []uint8, maskSeed, noiseSeed Seed) *Blocks {
 
 // Phase returns the encoded value of a block plus its noise. Phases reveal the
 // key, and must never leave the key holder.
-func (k *ClientKey) Phase(block []uint64) uint64 { return block[N] - dot(block, k.secret.big) }
+func (k *ClientKey) Phase(block []uint64) uint64 { return block[N] - dot(block, k.secret().big) }
 
 // Decrypt returns the value of each block, in [0, 2·Boxes).
 func (k *ClientKey) Decrypt(b *Blocks) []uint8 {
@@ -85,8 +85,8 @@ func (k *ClientKey) Decrypt(b *Blocks) []uint8 {
 
 // SmallPhase is [ClientKey.Phase] for a keyswitched ciphertext.
 func (k *ClientKey) SmallPhase(small []uint32) uint64 {
-	phase := small[len(k.secret.small)]
-	for i, s := range k.secret.small {
+	phase := small[len(k.secret().small)]
+	for i, s := range k.secret().small {
 		phase -= small[i] * uint32(s)
 	}
 	return uint64(phase) << 32
@@ -96,7 +96,7 @@ func (k *ClientKey) SmallPhase(small []uint32) uint64 {
 // ciphertext, after the modulus switch. It is taken at the middle of its step,
 // so that its error has mean zero when the boxes are centred.
 func (k *ClientKey) SwitchedPhase(small []uint32) uint64 {
-	n := len(k.secret.small)
+	n := len(k.secret().small)
 	turn := uint64(switchBody(small[n]))
 	for step := range n / GroupBits {
 		for subset, degree := range switchGroup(small, step) {
@@ -110,7 +110,7 @@ func (k *ClientKey) SwitchedPhase(small []uint32) uint64 {
 // and 0 otherwise.
 func (k *ClientKey) selects(step, subset int) uint64 {
 	match := uint64(1)
-	for i, s := range k.secret.small[step*GroupBits:][:GroupBits] {
+	for i, s := range k.secret().small[step*GroupBits:][:GroupBits] {
 		match &= 1 ^ s ^ uint64(subset>>(GroupBits-1-i))
 	}
 	return match

@@ -48,8 +48,11 @@ func Decode(phase uint64) int { return int((phase + 1<<(DeltaLog-1)) >> DeltaLog
 
 // A Table is a test polynomial, as the torus element that fills each box. A
 // lookup of m gives entry m, and one of m+Boxes gives its negation. Entries are
-// multiples of 2⁴², which allows fractions of a value down to 2⁻¹⁷.
+// multiples of [TableUnit].
 type Table [Boxes]uint64
+
+// TableUnit is one digit of the bootstrap's gadget, which is 2⁻¹⁷ of a value.
+const TableUnit = 1 << (64 - digitBits)
 
 // Steps returns the number of steps in a blind rotation.
 func Steps(set params.Set) int { return set.Values().LWEDimension / GroupBits }

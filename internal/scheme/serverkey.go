@@ -63,7 +63,7 @@ func (k *ClientKey) ServerKey(progress func()) *ServerKey {
 }
 
 func (k *ClientKey) keyswitchRows() SeededRows {
-	set, secret := k.owner.Params, k.secret
+	set, secret := k.owner.Params, k.secret()
 	v := set.Values()
 	rows := SeededRows{secret.seed.Derive(set, "keyswitch key", "mask"), make([]uint64, KeyswitchRows(set))}
 	newStream(secret.seed.Derive(set, "keyswitch key", "noise")).noise(rows.Bodies, 0, v.LWENoiseLog)
@@ -78,7 +78,7 @@ func (k *ClientKey) keyswitchRows() SeededRows {
 }
 
 func (k *ClientKey) bootstrapRows(progress func()) SeededRows {
-	set, secret := k.owner.Params, k.secret
+	set, secret := k.owner.Params, k.secret()
 	_, words := ServerKeyWords(set)
 	rows := SeededRows{secret.seed.Derive(set, "bootstrap key", "mask"), make([]uint64, words)}
 	masks, noises := newStream(rows.Seed), newStream(secret.seed.Derive(set, "bootstrap key", "noise"))
