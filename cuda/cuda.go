@@ -29,9 +29,9 @@ type Device = device.Device
 // Info describes a device.
 type Info = device.Info
 
-// List describes the GPUs that the driver sees, by ordinal, whether they are
-// supported or not. It opens none of them. If there is none, it returns
-// [ErrNoDevice].
+// List describes the GPUs that the driver sees, by ordinal, and opens none of
+// them. The Detail of a card that is too old ends in "unsupported". If there is
+// no GPU, it returns [ErrNoDevice].
 func List() ([]Info, error) {
 	gpus, err := host.gpus()
 	if err != nil {

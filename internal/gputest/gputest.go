@@ -4,6 +4,7 @@
 package gputest
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/radixlut/radixlut/cuda"
@@ -13,8 +14,13 @@ import (
 // Open returns a new device on GPU 0, which is closed when the test ends.
 func Open(t testing.TB, opts ...cuda.Option) *cuda.Device {
 	t.Helper()
+	absent := []error{cuda.ErrNoDevice, cuda.ErrDriver}
+	// A card that is too old is no reason to fail, but a failed self-test is.
+	if gpus, err := cuda.List(); err == nil && strings.HasSuffix(gpus[0].Detail, "unsupported") {
+		absent = append(absent, cuda.ErrUnsupported)
+	}
 	d, err := cuda.Open(0, opts...)
-	gate.Check(t, err, cuda.ErrNoDevice, cuda.ErrDriver, cuda.ErrUnsupported)
+	gate.Check(t, err, absent...)
 	t.Cleanup(func() {
 		if err := d.Close(); err != nil {
 			t.Errorf("closing %v: %v", d, err)
