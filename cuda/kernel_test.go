@@ -1,0 +1,268 @@
+package cuda
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/radixlut/radixlut/internal/cpu"
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/gputest/gate"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+var (
+	defaultClient = scheme.NewClientKey(params.Default, scheme.Seed{'k'}, true)
+	defaultServer = sync.OnceValue(func() *scheme.ServerKey { return defaultClient.ServerKey(nil) })
+)
+
+func kernelBackend(t testing.TB, portable bool) *backend {
+	b, err := openBackend(0, portable)
+	gate.Check(t, err, ErrNoDevice)
+	return b
+}
+
+func testRig(t testing.TB, b device.Backend, key *scheme.ServerKey) *rig {
+	r := newRig(b, key)
+	t.Cleanup(func() { assert.NoError(t, r.close()) })
+	require.NoError(t, r.err)
+	return r
+}
+
+func onBothPaths(t *testing.T, test func(t *testing.T, b *backend)) {
+	for _, portable := range []bool{false, true} {
+		b := kernelBackend(t, portable)
+		t.Run(b.program.String(), func(t *testing.T) { test(t, b) })
+	}
+}
+
+// A reference is a wave and what the CPU makes of it. Wider waves repeat its
+// lookups, whose number is prime, so each meets every place in a tile.
+type reference struct {
+	wave   *device.Wave
+	blocks []uint64
+	small  []uint32
+	out    []uint64
+}
+
+func newReference(t *testing.T, key *scheme.ServerKey, count int) *reference {
+	ref := new(reference)
+	ref.wave, ref.blocks = randomWave(rand.New(rand.NewPCG(3, 4)), count)
+	ref.small, ref.out = testRig(t, cpu.New(), key).run(ref.wave, ref.blocks)
+	return ref
+}
+
+func (ref *reference) check(t *testing.T, r *rig, count int) {
+	base := ref.wave
+	w := &device.Wave{Terms: base.Terms, Tables: base.Tables}
+	for i := range count {
+		rotation := base.Rotations[i%len(base.Sums)]
+		outputs := base.Outputs[rotation.First:][:rotation.Count]
+		rotation.First = uint32(len(w.Outputs))
+		for _, o := range outputs {
+			o.Slot = uint32(len(w.Outputs))
+			w.Outputs = append(w.Outputs, o)
+		}
+		w.Sums, w.Rotations = append(w.Sums, base.Sums[i%len(base.Sums)]), append(w.Rotations, rotation)
+	}
+	small, out := r.run(w, ref.blocks)
+	require.NoError(t, r.err)
+	require.True(t, repeats(small, ref.small), "keyswitch of %d", count)
+	require.True(t, repeats(out, ref.out), "bootstrap of %d", count)
+}
+
+func repeats[T comparable](got, period []T) bool {
+	for part := range slices.Chunk(got, len(period)) {
+		if !slices.Equal(part, period[:len(part)]) {
+			return false
+		}
+	}
+	return len(got) > 0
+}
+
+// boundaries returns the wave sizes on both sides of every change of schedule,
+// up to a little over two wide rounds.
+func boundaries(s schedule) []int {
+	plan := func(count int) any {
+		wide := s.wideCount(count)
+		var shape narrowShape
+		if count <= s.narrowWidth() {
+			shape = s.narrowShape(count)
+			shape.blocks, shape.firstProducer = 0, min(shape.firstProducer, 1)
+		}
+		return fmt.Sprint(ceilDiv(wide, s.Width()), ceilDiv(count-wide, s.narrowWidth()), ceilDiv(count, keyswitchBatch), shape)
+	}
+	sizes := []int{1, tile - 1, tile, tile + 1}
+	for count := 2; count <= 2*s.Width()+1; count++ {
+		if plan(count) != plan(count-1) {
+			sizes = append(sizes, count-1, count)
+		}
+	}
+	slices.Sort(sizes)
+	return slices.Compact(sizes)
+}
+
+func TestGPUEqualsCPU(t *testing.T) {
+	kernelBackend(t, false)
+	ref := newReference(t, defaultServer(), 131)
+	onBothPaths(t, func(t *testing.T, b *backend) {
+		r := testRig(t, b, defaultServer())
+		sizes := append(boundaries(r.layout.(*layout).schedule), keyswitchBatch, keyswitchBatch+1, 4096)
+		t.Log("wave sizes:", sizes)
+		for _, count := range sizes {
+			ref.check(t, r, count)
+		}
+	})
+}
+
+// TestGPUOddWaves is short enough to run under compute-sanitizer. It also takes
+// the schedules of smaller cards.
+func TestGPUOddWaves(t *testing.T) {
+	kernelBackend(t, false)
+	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	ref := newReference(t, key, 37)
+	onBothPaths(t, func(t *testing.T, b *backend) {
+		r := testRig(t, b, key)
+		l := r.layout.(*layout)
+		for _, c := range []struct{ multiprocessors, count int }{
+			{b.gpu.multiprocessors, 1}, {b.gpu.multiprocessors, 37}, {b.gpu.multiprocessors, 127},
+			{108, 109}, {28, 13}, {28, 31}, {3, 23}, {3, 29},
+		} {
+			l.multiprocessors = min(c.multiprocessors, b.gpu.multiprocessors)
+			ref.check(t, r, c.count)
+		}
+	})
+}
+
+func TestGPUWavePast65536(t *testing.T) {
+	kernelBackend(t, false)
+	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	ref := newReference(t, key, 37)
+	ref.check(t, testRig(t, kernelBackend(t, false), key), 66_001)
+}
+
+func TestGPUSlotsPast4GiB(t *testing.T) {
+	const far = 4<<30/scheme.BlockBytes + 1
+	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	r := testRig(t, kernelBackend(t, false), key)
+	ref := newReference(t, key, 37)
+	w, inputs := ref.wave, len(ref.blocks)/scheme.BlockWords
+
+	// Combine moves the inputs out there, and the wave overwrites them.
+	buffer := r.alloc(device.OnDevice, (far+len(w.Outputs))*scheme.BlockBytes)
+	sums, terms, slots := make([]device.Sum, inputs), make([]device.Term, inputs), make([]uint32, inputs)
+	for i := range uint32(inputs) {
+		sums[i], terms[i], slots[i] = device.Sum{First: i, Count: 1}, device.Term{Slot: i, Coeff: -1}, far+i
+	}
+	require.NoError(t, r.stream.Combine(&device.Combine{
+		Count: inputs, Dst: buffer, Src: upload(r, ref.blocks),
+		Sums: upload(r, sums), Terms: upload(r, terms), Slots: upload(r, slots),
+	}))
+	for i, term := range w.Terms {
+		w.Terms[i] = device.Term{Slot: far + term.Slot, Coeff: -term.Coeff}
+	}
+	for i := range w.Outputs {
+		w.Outputs[i].Slot += far
+	}
+	r.launch(r.prepare(w, buffer, buffer))
+	buffer.Offset, buffer.Len = far*scheme.BlockBytes, len(w.Outputs)*scheme.BlockBytes
+	require.True(t, slices.Equal(ref.out, download[uint64](r, buffer)))
+}
+
+// recordedHash is the hash of a wave under the default set, as an NVIDIA H200
+// computed it. It changes only with scheme.ArithmeticVersion.
+const recordedHash = "74e097e1142e05f7dbd2f4637f5d19354107ddf603d000ddf90195b04e94d2c5"
+
+func hashWave(t *testing.T, b device.Backend) string {
+	wave, blocks := randomWave(rand.New(rand.NewPCG(7, 8)), 11)
+	small, out := testRig(t, b, defaultServer()).run(wave, blocks)
+	return fmt.Sprintf("%x", sha256.Sum256(append(bytesOf(small...), bytesOf(out...)...)))
+}
+
+func TestGPUGivesRecordedHash(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, b *backend) { assert.Equal(t, recordedHash, hashWave(t, b)) })
+}
+
+func TestCPUGivesHashRecordedOnGPU(t *testing.T) {
+	if testing.Short() {
+		t.Skip("generates a default key")
+	}
+	assert.Equal(t, recordedHash, hashWave(t, cpu.New()))
+}
+
+func TestGPUArgumentSizes(t *testing.T) {
+	onBothPaths(t, func(t *testing.T, b *backend) {
+		p := b.program
+		for f, want := range map[function]uintptr{
+			p.combine: unsafe.Sizeof(combineArgs{}), p.narrow: unsafe.Sizeof(rotateArgs{}),
+			p.decompose: unsafe.Sizeof(keyswitchArgs{}), p.keyswitch: unsafe.Sizeof(keyswitchArgs{}),
+		} {
+			got, ok := b.gpu.paramSize(f)
+			if !ok {
+				t.Skip("drivers before 12.4 cannot tell")
+			}
+			assert.EqualValues(t, want, got, f.name)
+		}
+	})
+}
+
+func TestSelfTestRefusesWrongBytes(t *testing.T) {
+	newFake(t, 1) // whose kernels compute nothing
+	b, err := openBackend(0, false)
+	require.NoError(t, err)
+	err = selfTest(b)
+	require.ErrorIs(t, err, ErrUnsupported)
+	assert.ErrorContains(t, err, "other bytes than the CPU")
+}
+
+func TestScheduleFitsEveryCard(t *testing.T) {
+	for _, multiprocessors := range []int{1, 2, 14, 28, 64, 108, 114, 132, 170} {
+		for _, hopper := range []bool{false, true} {
+			l := &layout{schedule: schedule{multiprocessors, hopper}, slabs: 160, steps: 230}
+			for count := 1; count < 3000; count++ {
+				require.GreaterOrEqual(t, l.Scratch(count+1), l.Scratch(count))
+				for left := count - l.wideCount(count); left > 0; {
+					n := l.nextNarrow(left)
+					s := l.narrowShape(n)
+					if n < 1 || n > narrowLimit || s.blocks > multiprocessors || s.blocks < n || s.depth < 2 ||
+						(s.blocks-s.firstProducer)*s.quadsPerBlock < quads || countersBytes+s.depth*n*bundleBytes > l.Scratch(count) {
+						t.Fatalf("%d of %d on %d multiprocessors: %+v", n, count, multiprocessors, s)
+					}
+					left -= n
+				}
+			}
+		}
+	}
+}
+
+// BenchmarkGPUKernels times the two stages apart, a launch and a wait each.
+func BenchmarkGPUKernels(b *testing.B) {
+	for _, portable := range []bool{false, true} {
+		backend := kernelBackend(b, portable)
+		r := testRig(b, backend, defaultServer())
+		for _, count := range []int{1, 32, 64, 96, 128, 512, 1056, 4096} {
+			wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
+			keyswitch, bootstrap := r.prepare(wave, r.alloc(device.OnDevice, len(wave.Outputs)*scheme.BlockBytes), upload(r, blocks))
+			r.launch(keyswitch, bootstrap)
+			r.sync()
+			stage := func(name string, launch func() error) {
+				b.Run(fmt.Sprintf("%v/%s/%d", backend.program, name, count), func(b *testing.B) {
+					for b.Loop() {
+						r.do(launch)
+						r.sync()
+					}
+				})
+			}
+			stage("keyswitch", func() error { return r.stream.Keyswitch(keyswitch) })
+			stage("bootstrap", func() error { return r.stream.Bootstrap(bootstrap) })
+		}
+	}
+}

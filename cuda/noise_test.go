@@ -1,0 +1,108 @@
+package cuda
+
+import (
+	"flag"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+var noiseLookups = flag.Int("lookups", 50_000, "how many lookups TestGPUNoise runs, at least")
+
+// moments gathers errors on the unit torus.
+type moments struct{ count, squares float64 }
+
+func (m *moments) add(e uint64) {
+	x := float64(int64(e)) * 0x1p-64
+	m.count, m.squares = m.count+1, m.squares+x*x
+}
+
+// variance is about zero, so that a bias counts too.
+func (m *moments) variance() float64 { return m.squares / m.count }
+
+func log2Sigma(variance float64) float64 { return math.Log2(variance) / 2 }
+
+// TestGPUNoise feeds each wave the outputs of the one before, as 3x + 4y at the
+// squared norm of 25 that circuits use, moved by a constant to a random value.
+func TestGPUNoise(t *testing.T) {
+	const width = 4224
+	r, client := testRig(t, kernelBackend(t, false), defaultServer()), defaultClient
+	random := rand.New(rand.NewPCG(9, 10))
+	smallWords := scheme.SmallWords(params.Default)
+
+	blocks := upload(r, client.EncryptRepeatably(make([]uint8, width), scheme.Seed{}).Words())
+	hostBlocks, hostSmall := r.alloc(device.Pinned, blocks.Len), r.alloc(device.Pinned, width*smallWords*4)
+	phases := make([]uint64, width)
+	var keyswitch, modulusSwitch, total, bootstrap moments
+	wrong := 0
+
+	for int(bootstrap.count) < *noiseLookups {
+		w := &device.Wave{Tables: make([]scheme.Table, width)}
+		values, inputs := make([]int, width), make([]uint64, width)
+		for i := range uint32(width) {
+			next := (i + 1) % width
+			values[i], inputs[i] = random.IntN(scheme.Boxes), 3*phases[i]+4*phases[next]
+			constant := scheme.Encode(values[i] - scheme.Decode(inputs[i]))
+			inputs[i] += constant
+			for box := range scheme.Boxes {
+				w.Tables[i][box] = scheme.Encode(random.IntN(scheme.Boxes))
+			}
+			w.Terms = append(w.Terms, device.Term{Slot: i, Coeff: 3}, device.Term{Slot: next, Coeff: 4})
+			w.Sums = append(w.Sums, device.Sum{First: 2 * i, Count: 2, Constant: constant})
+			w.Rotations = append(w.Rotations, device.Rotation{Table: i, First: i, Count: 1})
+			w.Outputs = append(w.Outputs, device.Output{Slot: i})
+		}
+		held := len(r.held)
+		k, b := r.prepare(w, blocks, blocks)
+		r.launch(k, b)
+		r.do(func() error { return r.stream.Copy(hostBlocks, blocks) })
+		r.do(func() error { return r.stream.Copy(hostSmall, k.Dst) })
+		r.release(held)
+		require.NoError(t, r.err)
+
+		out, small := device.View[uint64](hostBlocks.Memory.Bytes()), device.View[uint32](hostSmall.Memory.Bytes())
+		before, after := make([]uint64, width), make([]uint64, width)
+		scheme.Parallel(width, func(i int) {
+			phases[i] = client.Phase(out[i*scheme.BlockWords:])
+			before[i], after[i] = client.SmallPhase(small[i*smallWords:]), client.SwitchedPhase(small[i*smallWords:])
+		})
+		for i, m := range values {
+			keyswitch.add(before[i] - inputs[i])
+			modulusSwitch.add(after[i] - before[i])
+			total.add(after[i] - scheme.Encode(m))
+			bootstrap.add(phases[i] - w.Tables[i][m])
+			if scheme.Decode(phases[i]) != scheme.Decode(w.Tables[i][m]) {
+				wrong++
+			}
+		}
+	}
+	assert.Zero(t, wrong)
+	t.Logf("%.0f lookups, %d wrong", bootstrap.count, wrong)
+
+	// The model is an average over keys. One key moves these two variances by
+	// about 2 %, with the number of its bits and groups that are not zero.
+	model := params.Default.Noise()
+	const keyToKey = 1.06
+	for _, stage := range []struct {
+		name                  string
+		measured, model, room float64
+	}{
+		{"keyswitch", keyswitch.variance(), model.Keyswitch, keyToKey},
+		{"modulus switch", modulusSwitch.variance(), model.ModulusSwitch, keyToKey},
+		{"total before the rotation", total.variance(), 25*model.Bootstrap + model.Keyswitch + model.ModulusSwitch, 1},
+		{"bootstrap", bootstrap.variance(), model.Bootstrap, 1},
+	} {
+		t.Logf("%s: log2 σ = %.3f, model %.3f", stage.name, log2Sigma(stage.measured), log2Sigma(stage.model))
+		assert.Less(t, stage.measured, stage.model*stage.room, stage.name)
+	}
+	log2Failure := math.Log2(math.Erfc(1.0 / (4 * scheme.Boxes) / math.Sqrt(2*total.variance())))
+	t.Logf("log2 of the failure probability, for a Gaussian of that total: %.1f", log2Failure)
+	assert.Less(t, log2Failure, -128.0)
+}

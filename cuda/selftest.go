@@ -1,0 +1,91 @@
+package cuda
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/radixlut/radixlut/internal/cpu"
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+// selfTest refuses a card whose lookups differ from the CPU's in any byte.
+//
+// The order in which a matrix instruction sums is not documented, and a card
+// that differs would still decrypt correctly. One changed rounding spreads to
+// the whole ciphertext within a step or two, so a few short rotations show it.
+func selfTest(b *backend) error {
+	const count = tile + 1
+	random := rand.New(rand.NewPCG(1, 2))
+	key := randomKey(random)
+	wave, blocks := randomWave(random, count)
+
+	reference := newRig(cpu.New(), key)
+	_, want := reference.run(wave, blocks)
+	if err := reference.close(); err != nil {
+		return err
+	}
+
+	r := newRig(b, key)
+	_, got := r.run(wave, blocks)
+	same := slices.Equal(got, want)
+	if l, ok := r.layout.(*layout); ok && l.hopper {
+		// On a card this small, one tile fills a round of the wide kernel.
+		l.multiprocessors = 1
+		_, got = r.run(wave, blocks)
+		same = same && slices.Equal(got, want)
+	}
+	if err := r.close(); err != nil {
+		return fmt.Errorf("%w (in the self-test)", err)
+	}
+	if !same {
+		return fmt.Errorf("%w: GPU %d (%s) failed the self-test: its %v give other bytes than the CPU",
+			ErrUnsupported, b.gpu.ordinal, b.gpu.name, b.program)
+	}
+	return nil
+}
+
+// randomKey returns a short key that encrypts nothing. To the arithmetic it is
+// as good as a real one.
+func randomKey(random *rand.Rand) *scheme.ServerKey {
+	keyswitch, bootstrap := scheme.ServerKeyWords(params.InsecureTest)
+	return scheme.NewServerKey(scheme.ServerKeyParts{
+		Owner:     scheme.Owner{Params: params.InsecureTest},
+		Keyswitch: scheme.SeededRows{Bodies: randomWords(random, keyswitch)},
+		Bootstrap: scheme.SeededRows{Seed: scheme.Seed{1}, Bodies: randomWords(random, bootstrap)},
+	})
+}
+
+// randomWave returns count lookups over random blocks, each with a table of its
+// own, up to three terms, and one or two outputs.
+func randomWave(random *rand.Rand, count int) (*device.Wave, []uint64) {
+	const blocks = 8
+	w := &device.Wave{Tables: make([]scheme.Table, count)}
+	for i := range count {
+		sum := device.Sum{First: uint32(len(w.Terms)), Count: uint32(i+1) % 4, Constant: random.Uint64()}
+		for range sum.Count {
+			w.Terms = append(w.Terms, device.Term{Slot: random.Uint32N(blocks), Coeff: random.Int32N(9) - 4})
+		}
+		rotation := device.Rotation{Table: uint32(i), First: uint32(len(w.Outputs)), Count: uint32(1 + i%2)}
+		for range rotation.Count {
+			w.Outputs = append(w.Outputs, device.Output{
+				Slot: uint32(len(w.Outputs)), Box: random.Uint32N(scheme.Boxes), Offset: random.Uint64(),
+			})
+		}
+		for box := range scheme.Boxes {
+			w.Tables[i][box] = random.Uint64() &^ (scheme.TableUnit - 1)
+		}
+		w.Sums, w.Rotations = append(w.Sums, sum), append(w.Rotations, rotation)
+	}
+	return w, randomWords(random, blocks*scheme.BlockWords)
+}
+
+func randomWords(random *rand.Rand, n int) []uint64 {
+	words := make([]uint64, n)
+	for i := range words {
+		words[i] = random.Uint64()
+	}
+	return words
+}

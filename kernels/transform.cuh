@@ -1,0 +1,50 @@
+// The butterflies of internal/fft, on points that one thread holds.
+//
+// Every rounding here is part of the arithmetic: the source is compiled with
+// -fmad=false, and each fused operation is written out.
+#pragma once
+#include "wave.cuh"
+
+INLINE double2 timesI(double2 w) { return {-w.y, w.x}; }
+
+INLINE double2 multiply(double2 a, double2 z) { return {fma(a.x, z.x, -a.y * z.y), fma(a.x, z.y, a.y * z.x)}; }
+
+INLINE double2 add(double2 a, double2 b) { return {a.x + b.x, a.y + b.y}; }
+
+enum Direction { Forward, Inverse };
+
+template <Direction D>
+INLINE void butterfly(double2 &a, double2 &b, double2 w) {
+  if (D == Forward) {
+    const double2 sum = {fma(b.x, w.x, fma(b.y, -w.y, a.x)), fma(b.x, w.y, fma(b.y, w.x, a.y))};
+    b = {fma(2.0, a.x, -sum.x), fma(2.0, a.y, -sum.y)};
+    a = sum;
+  } else {
+    const double2 d = {a.x - b.x, a.y - b.y};
+    a = add(a, b);
+    b = {fma(d.x, w.x, d.y * w.y), fma(d.y, w.x, d.x * -w.y)};
+  }
+}
+
+// subtreeNode returns the node whose twiddle is number i of a pass below root.
+// A pass needs the root and the even nodes under it, in heap order; an odd
+// node's twiddle is i times its sibling's.
+INLINE int subtreeNode(int root, int i) {
+  if (i == 0) return root;
+  const int depth = 32 - __clz(i);
+  return ((root - 1) << depth) + 2 * i;
+}
+
+// pass runs a subtree of the given depth on 2^Stages points. Twiddle i is at
+// twiddles[i * Stride].
+template <Direction D, int Stages, int Stride = 1>
+INLINE void pass(double2 *v, const double2 *twiddles) {
+  UNROLL for (int turn = 0; turn < Stages; turn++) {
+    const int stage = D == Forward ? turn : Stages - 1 - turn, half = 1 << (Stages - 1 - stage);
+    UNROLL for (int b = 0; b < 1 << (Stages - 1); b++) {
+      const int node = b / half, j = 2 * half * node + b % half;
+      const double2 w = twiddles[((1 << stage) + node) / 2 * Stride];
+      butterfly<D>(v[j], v[j + half], node % 2 ? timesI(w) : w);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+// The shape of the scheme, and the index records of a wave. The records mirror
+// internal/device/wave.go.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using i64 = long long;
+
+constexpr int N = 2048;            // coefficients of a polynomial
+constexpr int Points = N / 2;      // its frequencies
+constexpr int BlockWords = N + 1;  // an LWE mask, then its body
+constexpr int Boxes = 16;          // entries of a table
+constexpr int BoxWidth = N / Boxes;
+constexpr int DigitBits = 22;    // the one level of the bootstrap's gadget
+constexpr int SwitchShift = 20;  // from a 32-bit word to the 2N steps of a rotation
+constexpr int Tile = 8;          // ciphertexts that share one matrix instruction
+
+// Loops over a register array must unroll, or the array moves to memory.
+#define UNROLL _Pragma("unroll")
+#define INLINE __device__ __forceinline__
+
+struct Term {
+  u32 slot;
+  int coeff;
+};
+
+struct Sum {
+  u32 first, count;
+  u64 constant;
+};
+
+struct Rotation {
+  u32 table, first, count;
+};
+
+struct Output {
+  u32 slot, box;
+  u64 offset;
+};
+
+struct Table {
+  u64 entry[Boxes];
+};
+
+// Sums is a list of linear combinations over a buffer of blocks.
+struct Sums {
+  const u64 *blocks;
+  const Sum *sums;
+  const Term *terms;
+
+  // word returns word j of combination i.
+  INLINE u64 word(u32 i, int j) const {
+    const Sum sum = sums[i];
+    u64 x = j == N ? sum.constant : 0;
+#pragma unroll 4
+    for (u32 k = 0; k < sum.count; k++) {
+      const Term term = terms[sum.first + k];
+      x += u64(i64(term.coeff)) * blocks[u64(term.slot) * BlockWords + j];
+    }
+    return x;
+  }
+};
