@@ -1,0 +1,185 @@
+package lookup
+
+import (
+	"fmt"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// A plan says who runs each lookup of the loaded wave.
+type plan struct {
+	image  image
+	parts  []part // in the order of the lookups; each piece ends with the first device's
+	pieces int
+
+	reads, writes int64 // the least lengths of the two buffers
+
+	// entangled means that a part reads a slot that another writes, so that in
+	// place they could not run side by side, or one after the other.
+	entangled bool
+}
+
+// A part is the lookups that one member runs in one piece.
+type part struct {
+	member               int
+	first, count         int
+	firstOutput, outputs int
+
+	// A worker whose inputs, or outputs, are consecutive blocks gets them by a
+	// plain copy. These are the first slots, or -1.
+	source, target int
+}
+
+// check validates the indexes of w, and starts its plan.
+func (o *Object) check(w *device.Wave, s Shape) (err error) {
+	if len(w.Rotations) != len(w.Sums) {
+		return fmt.Errorf("the wave has %d sums and %d rotations", len(w.Sums), len(w.Rotations))
+	}
+	if err := o.takes(s); err != nil {
+		return err
+	}
+	p := &o.plan
+	*p = plan{parts: p.parts[:0]}
+	if p.reads, err = checkSums(w.Sums, w.Terms); err != nil {
+		return err
+	}
+	clear(o.writers)
+	for i, r := range w.Rotations {
+		if int64(r.Table) >= int64(len(w.Tables)) {
+			return fmt.Errorf("lookup %d uses table %d of %d", i, r.Table, len(w.Tables))
+		}
+		if r.Count == 0 || int64(r.First)+int64(r.Count) > int64(len(w.Outputs)) {
+			return fmt.Errorf("lookup %d has %d outputs at %d, of %d", i, r.Count, r.First, len(w.Outputs))
+		}
+		for _, out := range w.Outputs[r.First:][:r.Count] {
+			if out.Box >= scheme.Boxes {
+				return fmt.Errorf("lookup %d extracts box %d of %d", i, out.Box, scheme.Boxes)
+			}
+			if err := o.claim(out.Slot, i); err != nil {
+				return err
+			}
+			p.writes = max(p.writes, int64(out.Slot)+1)
+		}
+	}
+	return nil
+}
+
+func (o *Object) takes(s Shape) error {
+	if most := o.shape; s.Lookups > most.Lookups || s.Terms > most.Terms || s.Outputs > most.Outputs || s.Tables > most.Tables {
+		return fmt.Errorf("a wave of shape %+v is too large for an object of shape %+v", s, most)
+	}
+	return nil
+}
+
+// claim notes that entry i writes a slot.
+func (o *Object) claim(slot uint32, i int) error {
+	if other, taken := o.writers[slot]; taken {
+		return fmt.Errorf("entries %d and %d both write block %d", other, i, slot)
+	}
+	o.writers[slot] = int32(i)
+	return nil
+}
+
+// checkSums returns the least length of the buffer that the sums read.
+func checkSums(sums []device.Sum, terms []device.Term) (blocks int64, err error) {
+	for i, s := range sums {
+		if int64(s.First)+int64(s.Count) > int64(len(terms)) {
+			return 0, fmt.Errorf("sum %d has %d terms at %d, of %d", i, s.Count, s.First, len(terms))
+		}
+		for _, t := range terms[s.First:][:s.Count] {
+			blocks = max(blocks, int64(t.Slot)+1)
+		}
+	}
+	return blocks, nil
+}
+
+// divide cuts a checked wave into pieces, and those into parts.
+func (o *Object) divide(w *device.Wave, s Shape) {
+	p, units := &o.plan, 0
+	var next part
+	add := func(member, count, room int) {
+		next = part{member: member, first: next.first + next.count, firstOutput: next.firstOutput + next.outputs}
+		for _, r := range w.Rotations[next.first:][:count] {
+			if next.outputs+int(r.Count) > room {
+				break
+			}
+			next.count, next.outputs = next.count+1, next.outputs+int(r.Count)
+		}
+		if member == 0 || next.count > 0 {
+			p.parts = append(p.parts, next)
+		}
+	}
+	for first := 0; first < s.Lookups; first += o.piece {
+		count := min(o.piece, s.Lookups-first)
+		for i, n := range o.split(count)[1:] {
+			add(i+1, n, o.room(i+1))
+			units = max(units, next.outputs)
+		}
+		add(0, first+count-next.first-next.count, s.Outputs)
+		p.pieces++
+	}
+	p.image = layOut(s, units)
+
+	p.entangled = len(p.parts) > 1 && o.entangled(w)
+	for i := range p.parts {
+		part := &p.parts[i]
+		part.source, part.target = -1, -1
+		if part.member > 0 && !p.entangled {
+			part.source, part.target = part.consecutiveInputs(w), part.consecutiveOutputs(w)
+		}
+	}
+}
+
+func (o *Object) split(count int) []int {
+	if o.splits[count] == nil {
+		if len(o.splits) >= 1<<12 {
+			clear(o.splits)
+		}
+		o.splits[count] = o.group.Split(count, o.limits)
+	}
+	return o.splits[count]
+}
+
+func (o *Object) entangled(w *device.Wave) bool {
+	for _, p := range o.plan.parts {
+		for _, s := range w.Sums[p.first:][:p.count] {
+			for _, t := range w.Terms[s.First:][:s.Count] {
+				if i, written := o.writers[t.Slot]; written && (int(i) < p.first || int(i) >= p.first+p.count) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (p *part) consecutiveInputs(w *device.Wave) int {
+	var first uint32
+	for i, s := range w.Sums[p.first:][:p.count] {
+		if s.Count != 1 || s.Constant != 0 {
+			return -1
+		}
+		if i == 0 {
+			first = w.Terms[s.First].Slot
+		}
+		if w.Terms[s.First] != (device.Term{Slot: first + uint32(i), Coeff: 1}) {
+			return -1
+		}
+	}
+	return int(first)
+}
+
+func (p *part) consecutiveOutputs(w *device.Wave) int {
+	first := w.Outputs[w.Rotations[p.first].First].Slot
+	next := first
+	for _, r := range w.Rotations[p.first:][:p.count] {
+		for _, out := range w.Outputs[r.First:][:r.Count] {
+			if out.Slot != next {
+				return -1
+			}
+			next++
+		}
+	}
+	return int(first)
+}

@@ -1,0 +1,140 @@
+package lut
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+// A Spec is a wave of independent lookups. All of them read their inputs before
+// any result is written.
+type Spec struct {
+	_ struct{} // keeps literals keyed, so that fields can be added
+
+	// Count is the number of lookups, from 1 to 2²⁴.
+	Count int
+
+	// Tables are the tables in use, of any mix of forms.
+	Tables []*Table
+
+	// TableIndex has, for each lookup, the index of its table. If it is nil,
+	// the lookups take the tables in turn: all the same one, or one each.
+	TableIndex []int
+
+	// Input has the indexes of the blocks that the lookups read, end to end:
+	// one for each, or x and then y for a pair table. Nil means 0, 1, 2, …
+	Input []int
+
+	// Output has the indexes of the blocks that they write, end to end: one for
+	// each function of the table, and no index twice. Nil means 0, 1, 2, …
+	Output []int
+}
+
+// A wave is a checked [Spec]. Its terms and outputs are in the order of the
+// lookups.
+type wave struct {
+	device.Wave
+	tables        []*Table
+	reads, writes int // the least lengths of the source and the destination
+}
+
+func (s Spec) compile() (*wave, error) {
+	switch {
+	case s.Count < 1 || s.Count > fanout.MaxBlocks:
+		return nil, fmt.Errorf("a spec has 1 to %d lookups, not %d", fanout.MaxBlocks, s.Count)
+	case len(s.Tables) == 0:
+		return nil, errors.New("the spec has no tables")
+	case s.TableIndex != nil && len(s.TableIndex) != s.Count:
+		return nil, fmt.Errorf("the spec has %d lookups, and TableIndex has %d entries", s.Count, len(s.TableIndex))
+	}
+	w := new(wave)
+	for i, t := range s.Tables {
+		if t == nil || t.outputs == 0 {
+			return nil, fmt.Errorf("table %d is nil or empty", i)
+		}
+		w.tables, w.Tables = append(w.tables, t), append(w.Tables, t.encode())
+	}
+	for i := range s.Count {
+		index := i % len(s.Tables)
+		if s.TableIndex != nil {
+			index = s.TableIndex[i]
+		}
+		if index < 0 || index >= len(s.Tables) {
+			return nil, fmt.Errorf("TableIndex[%d] is %d, and there are %d tables", i, index, len(s.Tables))
+		}
+		w.add(index)
+	}
+
+	var err error
+	if w.reads, err = place("Input", s.Input, len(w.Terms), func(i int, slot uint32) { w.Terms[i].Slot = slot }); err != nil {
+		return nil, err
+	}
+	if w.writes, err = place("Output", s.Output, len(w.Outputs), func(i int, slot uint32) { w.Outputs[i].Slot = slot }); err != nil {
+		return nil, err
+	}
+	written := make([]bool, w.writes)
+	for _, out := range w.Outputs {
+		if written[out.Slot] {
+			return nil, fmt.Errorf("index %d is in Output twice", out.Slot)
+		}
+		written[out.Slot] = true
+	}
+	return w, nil
+}
+
+// add appends a lookup whose slots are all 0.
+func (w *wave) add(table int) {
+	t := w.tables[table]
+	w.Sums = append(w.Sums, device.Sum{First: uint32(len(w.Terms)), Count: uint32(t.inputs)})
+	if t.inputs == 2 {
+		w.Terms = append(w.Terms, device.Term{Coeff: scheme.MessageModulus})
+	}
+	w.Terms = append(w.Terms, device.Term{Coeff: 1})
+	w.Rotations = append(w.Rotations, device.Rotation{Table: uint32(table), First: uint32(len(w.Outputs)), Count: uint32(t.outputs)})
+	for i := range t.outputs {
+		w.Outputs = append(w.Outputs, device.Output{Box: uint32(i * t.width())})
+	}
+}
+
+// place sets n slots from an index array, and returns the blocks that they span.
+func place(name string, indexes []int, n int, set func(i int, slot uint32)) (blocks int, err error) {
+	if indexes != nil && len(indexes) != n {
+		return 0, fmt.Errorf("%s has %d entries, and the tables call for %d", name, len(indexes), n)
+	}
+	for i := range n {
+		slot := i
+		if indexes != nil {
+			slot = indexes[i]
+		}
+		if slot < 0 || slot >= fanout.MaxBlocks {
+			return 0, fmt.Errorf("%s[%d] is %d, which is out of range", name, i, slot)
+		}
+		set(i, uint32(slot))
+		blocks = max(blocks, slot+1)
+	}
+	return blocks, nil
+}
+
+// bounds sets those of each output from the slots that w reads, or refuses them.
+func (w *wave) bounds(set params.Set, results []scheme.Bounds, src []fanout.Slot) error {
+	if w.reads > len(src) {
+		return fmt.Errorf("input index %d is out of range in %d blocks", w.reads-1, len(src))
+	}
+	for i, r := range w.Rotations {
+		var x, y scheme.Bounds
+		for _, t := range w.Terms[w.Sums[i].First:][:w.Sums[i].Count] {
+			if !src[t.Slot].Written {
+				return fmt.Errorf("lookup %d reads block %d, which was never written", i, t.Slot)
+			}
+			x, y = y, src[t.Slot].Bounds
+		}
+		if err := w.tables[r.Table].bounds(set, results[r.First:][:r.Count], x, y); err != nil {
+			return fmt.Errorf("lookup %d, of block %d: %w", i, w.Terms[w.Sums[i].First].Slot, err)
+		}
+	}
+	return nil
+}

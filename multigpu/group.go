@@ -1,0 +1,97 @@
+package multigpu
+
+import (
+	"context"
+
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/tfhe"
+)
+
+// A Group is a list of devices that each hold a replica of one server key. It is
+// safe for concurrent use.
+//
+// Blocks rest on the first device. A wave that is too wide for it is scattered
+// to as many of the others as shorten it, and gathered back.
+type Group fanout.Group
+
+func (g *Group) core() *fanout.Group { return (*fanout.Group)(g) }
+
+// NewGroup replicates key to the devices, all at once. They are all CPUs or all
+// GPUs, of any models and in any order. A device can be in several groups, and
+// must outlive them.
+func NewGroup(ctx context.Context, key *tfhe.ServerKey, devices ...*Device) (*Group, error) {
+	g, err := fanout.Open(ctx, (*scheme.ServerKey)(key), devices, fanout.Fastest)
+	return (*Group)(g), err
+}
+
+// Close releases g. Blocks and lookups made on it stay usable until their own
+// Close, and the key leaves the devices with the last lookup. Closing again does
+// nothing.
+func (g *Group) Close() error {
+	if g == nil {
+		return g.core().Err()
+	}
+	g.core().Close()
+	return nil
+}
+
+// DryRun returns the memory that a key of the given set, and whatever build does
+// with it, would take on each of the devices if they held nothing else. Peak is
+// the need, and InUse is what build left open. A nil build sizes the key alone.
+//
+// The group that build gets allocates and computes nothing, but keeps the limits
+// of the devices. A nil ciphertext stands for a fresh block, and results are nil.
+func DryRun(set params.Set, devices []*Device, build func(*Group) error) ([]MemoryStats, error) {
+	return fanout.DryRun(set, devices, fanout.Fastest, func(g *fanout.Group) error {
+		if build == nil {
+			return nil
+		}
+		return build((*Group)(g))
+	})
+}
+
+// Blocks is a buffer of blocks on the first device of a group. It keeps the
+// degree and the noise level of each. It is safe for concurrent use: calls that
+// share a buffer take effect one after the other.
+type Blocks fanout.Blocks
+
+func (b *Blocks) core() *fanout.Blocks { return (*fanout.Blocks)(b) }
+
+// NewBlocks returns a buffer of n blocks, of 16 KiB each. Reading one before it
+// is written is an error.
+func (g *Group) NewBlocks(n int) (*Blocks, error) {
+	b, err := g.core().NewBlocks(n)
+	return (*Blocks)(b), err
+}
+
+// Len returns the number of blocks in b.
+func (b *Blocks) Len() int { return b.core().Len() }
+
+// Upload writes ciphertexts to b, from index first on. If it fails after it has
+// begun to copy, those blocks may count as never written.
+func (b *Blocks) Upload(ctx context.Context, first int, cts ...*tfhe.Ciphertext) error {
+	cores := make([]*scheme.Ciphertext, len(cts))
+	for i, c := range cts {
+		cores[i] = (*scheme.Ciphertext)(c)
+	}
+	return b.core().Upload(ctx, first, cores)
+}
+
+// Download returns n blocks of b, from index first on.
+func (b *Blocks) Download(ctx context.Context, first, n int) ([]*tfhe.Ciphertext, error) {
+	cores, err := b.core().Download(ctx, first, n)
+	if err != nil {
+		return nil, err
+	}
+	cts := make([]*tfhe.Ciphertext, n)
+	for i, c := range cores {
+		cts[i] = (*tfhe.Ciphertext)(c)
+	}
+	return cts, nil
+}
+
+// Close frees b. It does not wait: the memory lives until the work queued on it
+// has drained. Closing again does nothing.
+func (b *Blocks) Close() error { return b.core().Close() }
