@@ -45,9 +45,10 @@ type fake struct {
 
 // A fakeCard is a GPU and its primary context.
 type fakeCard struct {
-	major, minor int32
-	memory       int
-	island       int // cards on the same island can be peers
+	major, minor    int32
+	multiprocessors int32
+	memory          int
+	island          int // cards on the same island can be peers
 
 	used     int
 	retained int
@@ -66,7 +67,7 @@ func newFake(t testing.TB, cards int) *fake {
 		calls: map[string]int{}, failures: map[string][]result{},
 	}
 	for range cards {
-		f.cards = append(f.cards, &fakeCard{major: 9, memory: 8 << 30, peers: map[*fakeCard]bool{}})
+		f.cards = append(f.cards, &fakeCard{major: 9, multiprocessors: 132, memory: 8 << 30, peers: map[*fakeCard]bool{}})
 	}
 	realHost, realSelfTest := host, runSelfTest
 	host = &machine{openLibrary: func() (library, error) {
@@ -326,7 +327,7 @@ func (f *fake) deviceGetName(_ *fakeCard, a []uintptr) result {
 
 func (f *fake) deviceGetAttribute(_ *fakeCard, a []uintptr) result {
 	c := f.card(a[2])
-	value, ok := map[uintptr]int32{16: 132, 75: c.major, 76: c.minor, 97: c.sharedPerBlock()}[a[1]]
+	value, ok := map[uintptr]int32{16: c.multiprocessors, 75: c.major, 76: c.minor, 97: c.sharedPerBlock()}[a[1]]
 	must(ok, "unknown attribute")
 	*at[int32](a[0]) = value
 	return 0
