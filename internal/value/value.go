@@ -1,0 +1,65 @@
+package value
+
+import (
+	"errors"
+
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// ErrEmpty reports a nil or zero [Value].
+var ErrEmpty = errors.New("the value is nil or empty")
+
+// A Value is an immutable bool or integer, encrypted or clear. Its blocks run
+// from the least significant, and each is clean: it holds at most [Type.Degree],
+// with no more noise than one bootstrap leaves.
+//
+// The methods of a nil Value return zeros.
+type Value struct {
+	typ    Type
+	owner  scheme.Owner
+	blocks *scheme.Blocks // nil if the value is clear
+	digits []uint8        // nil if it is encrypted
+}
+
+// New returns an encrypted value. The caller has checked that t exists, and that
+// blocks has [Type.Blocks] clean blocks.
+func New(owner scheme.Owner, t Type, blocks *scheme.Blocks) *Value {
+	return &Value{typ: t, owner: owner, blocks: blocks}
+}
+
+// NewClear returns a public value, which has no key. digits come from [Type.Digits].
+func NewClear(t Type, digits []uint8) *Value { return &Value{typ: t, digits: digits} }
+
+var empty Value
+
+func (v *Value) orEmpty() *Value {
+	if v == nil {
+		return &empty
+	}
+	return v
+}
+
+// Type returns the type of v.
+func (v *Value) Type() Type { return v.orEmpty().typ }
+
+// Owner returns the key set of an encrypted value.
+func (v *Value) Owner() scheme.Owner { return v.orEmpty().owner }
+
+// Blocks returns the blocks of an encrypted value, and nil for a clear one.
+func (v *Value) Blocks() *scheme.Blocks { return v.orEmpty().blocks }
+
+// Digits returns the blocks of a clear value, read-only, and nil for an
+// encrypted one.
+func (v *Value) Digits() []uint8 { return v.orEmpty().digits }
+
+// Check returns nil if v can be used with the keys of owner, as a clear value
+// always can.
+func (v *Value) Check(owner scheme.Owner) error {
+	switch {
+	case v.Digits() != nil:
+		return nil
+	case v.Blocks() == nil:
+		return ErrEmpty
+	}
+	return owner.Check(v.owner)
+}
