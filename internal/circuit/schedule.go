@@ -1,0 +1,153 @@
+package circuit
+
+import "slices"
+
+const (
+	// slotBudget is the number of slots, 250 MiB, past which a plan gives up
+	// depth to save memory.
+	slotBudget = 16000
+	// narrowWindow is how many blocks such a plan may compute ahead of need.
+	narrowWindow = 8192
+)
+
+// A schedule gives each live source a wave and each live wire a slot.
+type schedule struct {
+	waves [][]int32 // sources
+	slot  []uint32  // by wire
+	slots int
+}
+
+// A demand is the part of a circuit that its outputs need.
+type demand struct {
+	*Builder
+	outputs []Block
+	live    []bool  // by wire
+	order   []int32 // the live sources, each just before its first use
+}
+
+// demand walks the circuit depth first from each output in turn. For a product
+// that order goes column by column, and so keeps few blocks alive.
+func (b *Builder) demand(outputs []Block) *demand {
+	d := &demand{Builder: b, outputs: outputs, live: make([]bool, len(b.wires))}
+	type frame struct {
+		source int32
+		rest   []term
+	}
+	seen := make([]bool, len(b.sources))
+	var stack []frame
+	for _, x := range outputs {
+		for stack = append(stack, frame{none, x.terms}); len(stack) > 0; {
+			top := &stack[len(stack)-1]
+			if len(top.rest) == 0 {
+				if top.source != none {
+					d.order = append(d.order, top.source)
+				}
+				stack = stack[:len(stack)-1]
+				continue
+			}
+			w := top.rest[0].wire
+			top.rest, d.live[w] = top.rest[1:], true
+			if s := b.wires[w].source; s != none && !seen[s] {
+				seen[s] = true
+				stack = append(stack, frame{s, b.termsOf(s)})
+			}
+		}
+	}
+	return d
+}
+
+// liveWires appends the live wires of source s to dst[:0], oldest first.
+func (d *demand) liveWires(dst []int32, s int32) []int32 {
+	dst = dst[:0]
+	for w := d.sources[s].wires; w != none; w = d.wires[w].next {
+		if d.live[w] {
+			dst = append(dst, w)
+		}
+	}
+	slices.Reverse(dst)
+	return dst
+}
+
+// schedule runs every lookup as early as it can, unless that takes too many
+// slots and holding some back takes fewer.
+func (d *demand) schedule() schedule {
+	best := d.allocate(d.waves(len(d.wires)))
+	if best.slots > slotBudget {
+		if narrow := d.allocate(d.waves(narrowWindow)); narrow.slots < best.slots {
+			return narrow
+		}
+	}
+	return best
+}
+
+// waves puts each source in the first wave after its inputs, and after every
+// source that is more than window blocks before it in the order of demand.
+func (d *demand) waves(window int) [][]int32 {
+	wave := make([]int32, len(d.sources))
+	var waves [][]int32
+	var wires []int32
+	var floor int32
+	behind, ahead := d.order, 0
+	for _, s := range d.order {
+		for ; ahead > window; behind = behind[1:] {
+			wires = d.liveWires(wires, behind[0])
+			floor, ahead = max(floor, wave[behind[0]]+1), ahead-len(wires)
+		}
+		wave[s] = floor
+		for _, t := range d.termsOf(s) {
+			if from := d.wires[t.wire].source; from != none {
+				wave[s] = max(wave[s], wave[from]+1)
+			}
+		}
+		if int(wave[s]) == len(waves) {
+			waves = append(waves, nil)
+		}
+		waves[wave[s]] = append(waves[wave[s]], s)
+		wires = d.liveWires(wires, s)
+		ahead += len(wires)
+	}
+	return waves
+}
+
+// allocate assigns slots. One that a wave reads for the last time is free from
+// the next wave on.
+func (d *demand) allocate(waves [][]int32) schedule {
+	p := schedule{waves: waves, slot: make([]uint32, len(d.wires)), slots: len(d.inputs)}
+	reads := make([]int32, len(d.wires))
+	for _, s := range d.order {
+		for _, t := range d.termsOf(s) {
+			reads[t.wire]++
+		}
+	}
+	for _, x := range d.outputs {
+		for _, t := range x.terms {
+			reads[t.wire]++
+		}
+	}
+	for w := range d.inputs {
+		p.slot[w] = uint32(w)
+	}
+
+	var free []uint32
+	var wires []int32
+	for _, wave := range waves {
+		for _, s := range wave {
+			wires = d.liveWires(wires, s)
+			for _, w := range wires {
+				if len(free) == 0 {
+					free = append(free, uint32(p.slots))
+					p.slots++
+				}
+				p.slot[w], free = free[len(free)-1], free[:len(free)-1]
+			}
+		}
+		for _, s := range wave {
+			for _, t := range d.termsOf(s) {
+				if reads[t.wire]--; reads[t.wire] == 0 {
+					free = append(free, p.slot[t.wire])
+				}
+			}
+		}
+	}
+	return p
+}
