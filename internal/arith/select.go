@@ -1,0 +1,81 @@
+package arith
+
+import "math/big"
+
+// Select returns x if cond holds, and otherwise y.
+func (c *Circuit) Select(cond, x, y *Int) *Int {
+	if !c.condition(cond) || !c.alike(x, y) {
+		return nil
+	}
+	return c.record(x.typ, 2*x.typ.Blocks(), func() digits {
+		bit, a, b := cond.digits()[0], x.digits(), y.digits()
+		return generate(len(a), func(i int) block { return c.choose(bit, a[i], b[i]).Within(0, x.typ.maxDigit()) })
+	})
+}
+
+// ZeroUnless returns x if cond holds, and otherwise 0.
+func (c *Circuit) ZeroUnless(cond, x *Int) *Int {
+	if !c.use(x) {
+		return nil
+	}
+	return c.Select(cond, x, c.Const(x.typ, new(big.Int)))
+}
+
+// Swap returns y and x if cond holds, and otherwise x and y.
+func (c *Circuit) Swap(cond, x, y *Int) (*Int, *Int) {
+	if !c.condition(cond) || !c.alike(x, y) {
+		return nil, nil
+	}
+	t, n := x.typ, x.typ.Blocks()
+	return c.recordPair(t, t, 3*n, func() digits {
+		bit, a, b := cond.digits()[0], x.digits(), y.digits()
+		swapped := make(digits, 2*n)
+		for i := range n {
+			move := c.gate(bit, b[i], a[i])
+			swapped[i] = c.sum(a[i], move).Within(0, t.maxDigit())
+			swapped[n+i] = c.sum(b[i], move.Times(-1)).Within(0, t.maxDigit())
+		}
+		return swapped
+	})
+}
+
+// deBruijn holds every pair of digits once, as neighbours.
+var deBruijn = [17]int{0, 0, 1, 0, 2, 0, 3, 1, 1, 2, 1, 3, 2, 2, 3, 3, 0}
+
+// choose returns the digit x if bit is 1, and otherwise y.
+func (c *Circuit) choose(bit, x, y block) block {
+	if v, ok := bit.Constant(); ok {
+		return [2]block{y, x}[v]
+	}
+	if d, ok := x.Minus(y).Constant(); ok && d == 0 {
+		return x
+	}
+	if k, ok := y.Constant(); ok {
+		return c.lookup2(x, bit, func(v, bit int) int { return [2]int{k, v}[bit] })
+	}
+	if _, ok := x.Constant(); ok {
+		return c.choose(not(bit), y, x)
+	}
+	if c.objective == Latency && c.b.Depth(bit) > max(c.b.Depth(x), c.b.Depth(y)) {
+		// While the condition is still to come, find where y and x are
+		// neighbours. One lookup after it then gives a clean digit.
+		position := c.lookup2(x, y, func(a, b int) int {
+			e := 0
+			for deBruijn[e] != b || deBruijn[e+1] != a {
+				e++
+			}
+			return e
+		})
+		return c.b.Lookup(c.sum(position, bit), func(e int) int { return deBruijn[e] })
+	}
+	// The result keeps the noise of the digit that the gate is added to.
+	if c.b.Noise(x) < c.b.Noise(y) {
+		bit, x, y = not(bit), y, x
+	}
+	return c.sum(y, c.gate(bit, x, y)).Within(0, 3)
+}
+
+// gate returns bit·(x - y) for digits x and y, in one lookup.
+func (c *Circuit) gate(bit, x, y block) block {
+	return c.b.Lookup(c.b.Pack([]int{1, 2, -2}, bit, x, y), func(v int) int { return (v & 1) * (v >> 1) })
+}

@@ -1,0 +1,129 @@
+package arith
+
+import (
+	"fmt"
+	"math/big"
+)
+
+// MaxMapBits is the width of the widest argument of [Circuit.Map].
+const MaxMapBits = 8
+
+var errNoFunction = fmt.Errorf("%w: the function is nil", ErrOperand)
+
+// MapBlocks returns the value whose block i is f(i, block i of x). Blocks are
+// 0 to 3, or 0 to 1 in a bool. It calls f on every digit before it returns.
+func (c *Circuit) MapBlocks(x *Int, f func(i, digit int) int) *Int {
+	if f == nil {
+		c.Fail(errNoFunction)
+	}
+	if !c.use(x) {
+		return nil
+	}
+	return c.MapBlocks2(x, c.Const(x.typ, new(big.Int)), func(i, a, _ int) int { return f(i, a) })
+}
+
+// MapBlocks2 is [Circuit.MapBlocks] for a function of the blocks of x and y.
+func (c *Circuit) MapBlocks2(x, y *Int, f func(i, a, b int) int) *Int {
+	if f == nil {
+		c.Fail(errNoFunction)
+	}
+	if !c.alike(x, y) {
+		return nil
+	}
+	t := x.typ
+	tables := make([][4][4]uint8, t.Blocks())
+	for i := range tables {
+		for a := range t.maxDigit() + 1 {
+			for b := range t.maxDigit() + 1 {
+				v := f(i, a, b)
+				if v < 0 || v > t.maxDigit() {
+					c.Fail(fmt.Errorf("%w: the table of block %d gives %d, not 0 to %d", ErrRange, i, v, t.maxDigit()))
+				}
+				tables[i][a][b] = uint8(v)
+			}
+		}
+	}
+	return c.record(t, t.Blocks(), func() digits {
+		a, b := x.digits(), y.digits()
+		return generate(len(a), func(i int) block {
+			return c.lookup2(a[i], b[i], func(a, b int) int { return int(tables[i][a][b]) })
+		})
+	})
+}
+
+// Map returns f(x) in type t, for an x of at most [MaxMapBits] bits. It calls f
+// on every value of x's type before it returns, and each result must fit t.
+func (c *Circuit) Map(x *Int, t Type, f func(v int) *big.Int) *Int {
+	if f == nil {
+		c.Fail(errNoFunction)
+	}
+	if !c.use(x) || !c.check(t.Validate()) {
+		return nil
+	}
+	if x.typ.Bits > MaxMapBits {
+		c.Fail(fmt.Errorf("%w: a table takes at most %d bits, not %v", ErrType, MaxMapBits, x.typ))
+		return nil
+	}
+	table := make([][]int, 1<<x.typ.Bits)
+	for i := range table {
+		var err error
+		if table[i], err = t.Digits(f(int(x.typ.Wrap(big.NewInt(int64(i))).Int64()))); !c.check(err) {
+			return nil
+		}
+	}
+	return c.record(t, 10*t.Blocks()+32, func() digits {
+		nibbles := c.nibbles(resize(x.digits(), 4))
+		if nibbles[1].Max() == 0 {
+			return generate(t.Blocks(), func(i int) block {
+				return c.b.Lookup(nibbles[0], func(v int) int { return table[v][i] })
+			})
+		}
+		var result digits
+		for i := 0; i < t.Blocks(); i += 2 {
+			nibble := c.lookupByte(nibbles[0], nibbles[1], func(v int) int {
+				if i+1 == t.Blocks() {
+					return table[v][i]
+				}
+				return table[v][i] + 4*table[v][i+1]
+			})
+			result = append(result, c.b.Lookup(nibble, low).Within(0, t.maxDigit()), c.b.Lookup(nibble, high))
+		}
+		return result[:t.Blocks()]
+	})
+}
+
+// nibbles returns the digits of x in pairs, each fit for a lookup.
+func (c *Circuit) nibbles(x digits) []block {
+	return generate((len(x)+1)/2, func(i int) block { return c.b.Pack([]int{1, 4}, x[2*i], at(x, 2*i+1)) })
+}
+
+// lookupByte returns f(lo + 16·hi), from 0 to 15, for two nibbles.
+//
+// Adding 16 to an input negates the output. So a lookup on lo + 16·[hi ≠ h]
+// gives ±f(lo + 16h)/2, and one more that adds up the same halves, all with a
+// plus, cancels every row but the right one.
+func (c *Circuit) lookupByte(lo, hi block, f func(int) int) block {
+	var parts []block
+	signed, first := zero, hi.Min()
+	flush := func(end int) {
+		plus := c.b.LookupHalves(lo, func(v int) int {
+			total := 0
+			for h := first; h < end; h++ {
+				total += f(v + 16*h)
+			}
+			return total
+		})
+		parts = append(parts, signed.Plus(plus).Within(0, 15))
+		signed, first = zero, end
+	}
+	for h := hi.Min(); h <= hi.Max(); h++ {
+		other := c.b.Lookup(hi, func(v int) int { return 16 * indicator(v != h) })
+		row := c.b.LookupHalves(c.sum(lo, other), func(v int) int { return (1 - v/16*2) * f(v%16+16*h) })
+		if c.b.Noise(signed.Plus(row)) > gatherNoise {
+			flush(h)
+		}
+		signed = signed.Plus(row)
+	}
+	flush(hi.Max() + 1)
+	return c.gather(atMost(15), parts)
+}
