@@ -44,8 +44,7 @@ type MemoryStats = device.MemoryStats
 // Usage counts bytes, in the fields InUse, Peak and Cached.
 type Usage = device.Usage
 
-// An Option sets a limit of a device when it is opened. Those of this package
-// and of package cuda are interchangeable.
+// An Option sets a limit of a [CPU] device. Package cuda has the same for GPUs.
 type Option = device.Option
 
 // CPU returns the CPU as a device that computes on all cores. Each call returns

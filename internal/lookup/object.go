@@ -37,7 +37,7 @@ func ShapeOf(w *device.Wave) Shape {
 }
 
 // pieceRounds is the lookups of a piece, in units of what the group runs at
-// once. It makes the launches and barriers of a piece under 1% of its time.
+// once: enough that its launches and barriers count for little.
 const pieceRounds = 16
 
 // An Object runs waves on a group. It allocates in [New], and never after. It is

@@ -1,0 +1,137 @@
+package cpu
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+// hold returns device memory with a copy of records.
+func hold[T any](t *testing.T, records []T) device.Span {
+	n := len(records) * device.SizeOf[T]()
+	m, err := New().Alloc(device.OnDevice, n)
+	require.NoError(t, err)
+	require.Zero(t, uintptr(unsafe.Pointer(&m.(*memory).data[0]))%device.Alignment)
+	s := device.Span{Memory: m, Len: n}
+	copy(view[T](s), records)
+	return s
+}
+
+func TestLaunchesMatchTheScheme(t *testing.T) {
+	const count = 11
+	set, random := params.InsecureTest, rand.New(rand.NewPCG(1, 1))
+	server := scheme.NewClientKey(set, scheme.Seed{1}, true).ServerKey(nil)
+	src, table := make([]block, 3), new(scheme.Table)
+	for i := range src {
+		for j := range src[i] {
+			src[i][j] = random.Uint64()
+		}
+	}
+	for i := range table {
+		table[i] = scheme.Encode(random.IntN(scheme.Boxes))
+	}
+
+	rows, steps := make([]uint32, scheme.KeyswitchRows(set)*scheme.SmallWords(set)), make([]scheme.KeyStep, scheme.Steps(set))
+	server.ExpandKeyswitch(rows, 0)
+	for i := range steps {
+		server.ExpandStep(&steps[i], i)
+	}
+	var w device.Wave
+	var slots []uint32
+	wantSums, want := make([]block, count), make([]block, 2*count)
+	for i := range uint32(count) {
+		sum := device.Sum{First: uint32(len(w.Terms)), Count: i % 4, Constant: random.Uint64()}
+		combined := wantSums[count-1-i][:]
+		combined[scheme.N] = sum.Constant
+		for range sum.Count {
+			term := device.Term{Slot: random.Uint32N(3), Coeff: random.Int32N(9) - 4}
+			scheme.MulAdd(combined, src[term.Slot][:], int64(term.Coeff))
+			w.Terms = append(w.Terms, term)
+		}
+		small, acc := make([]uint32, scheme.SmallWords(set)), make([]scheme.Accumulator, 1)
+		scheme.Keyswitch(set, small, combined, rows)
+		acc[0].Start(table, small[set.Values().LWEDimension])
+		scheme.Rotate(acc, small, steps)
+		for _, out := range []device.Output{{Slot: i}, {Slot: count + i, Box: i, Offset: random.Uint64()}} {
+			acc[0].Extract(want[out.Slot][:], int(out.Box), out.Offset)
+			w.Outputs = append(w.Outputs, out)
+		}
+		w.Sums, slots = append(w.Sums, sum), append(slots, count-1-i)
+		w.Rotations = append(w.Rotations, device.Rotation{Table: 1, First: 2 * i, Count: 2})
+	}
+
+	for _, cores := range []int{1, 2, 16} {
+		l := layout{set, cores}
+		var image []byte
+		for i, n := range l.KeyPieces() {
+			image = append(image, make([]byte, n)...)
+			l.FillKey(image[len(image)-n:], server, i)
+		}
+		key, scratch := hold(t, image), hold(t, make([]byte, l.Scratch(count)))
+		small := hold(t, make([]byte, count*device.SmallBytes(l)))
+		combined, results := hold(t, make([]block, count)), hold(t, make([]block, 2*count))
+		in, sums, terms := hold(t, src), hold(t, w.Sums), hold(t, w.Terms)
+
+		s, done := new(stream), new(event)
+		require.NoError(t, s.Combine(&device.Combine{Count: count, Dst: combined, Src: in, Sums: sums, Terms: terms, Slots: hold(t, slots)}))
+		require.NoError(t, s.Keyswitch(&device.Keyswitch{Count: count, Layout: l, Key: key, Dst: small, Src: in, Sums: sums, Terms: terms, Scratch: scratch}))
+		require.NoError(t, s.Bootstrap(&device.Bootstrap{
+			Count: count, Layout: l, Key: key, Dst: results, Src: small, Scratch: scratch,
+			Rotations: hold(t, w.Rotations), Outputs: hold(t, w.Outputs), Tables: hold(t, []scheme.Table{{}, *table}),
+		}))
+		require.NoError(t, s.Record(done))
+		require.NoError(t, done.Sync())
+		require.True(t, slices.Equal(wantSums, view[block](combined)), "sums on %d cores", cores)
+		require.True(t, slices.Equal(want, view[block](results)), "lookups on %d cores", cores)
+	}
+}
+
+func TestLayoutKeepsTheContract(t *testing.T) {
+	for _, set := range params.All() {
+		l := layout{set, 6}
+		for _, n := range l.KeyPieces() {
+			require.LessOrEqual(t, n, device.MaxKeyPiece)
+			require.Zero(t, n%device.Alignment)
+		}
+		for count := range 100 {
+			require.LessOrEqual(t, l.Scratch(count), l.Scratch(count+1))
+		}
+		require.Equal(t, l.Scratch(100), l.Scratch(1<<24))
+	}
+}
+
+func TestStreamsAreAsynchronous(t *testing.T) {
+	held, waiting, free := new(stream), new(stream), new(stream)
+	first, second, third := new(event), new(event), new(event)
+	gate := make(chan struct{})
+	require.NoError(t, held.enqueue(func() { <-gate }))
+	require.NoError(t, free.Wait(first)) // not recorded yet, so it holds nothing
+	require.NoError(t, held.Record(first))
+	require.NoError(t, waiting.Wait(first))
+	require.NoError(t, waiting.Record(second))
+	require.NoError(t, free.Record(third))
+
+	require.NoError(t, third.Sync())
+	done, err := second.Done()
+	require.NoError(t, err)
+	require.False(t, done)
+
+	close(gate)
+	require.NoError(t, second.Sync())
+	done, err = first.Done()
+	require.NoError(t, err)
+	require.True(t, done)
+}
+
+func TestTooLargeAnAllocationIsAnError(t *testing.T) {
+	_, err := (&backend{memory: 1 << 30}).Alloc(device.OnDevice, math.MaxInt32)
+	require.ErrorIs(t, err, device.ErrOutOfMemory)
+}
