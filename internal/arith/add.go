@@ -6,15 +6,22 @@ import (
 	"slices"
 )
 
-// recordSum is record for a value that is a heap.
-func (c *Circuit) recordSum(t Type, lookups int, pour func(h *heap, sign int)) *Int {
+// maxChain bounds the sums that pour into one another, and so the stack.
+const maxChain = 1024
+
+// recordSum is record for a value that is a heap. pour may pour the addends.
+func (c *Circuit) recordSum(t Type, lookups int, addends []*Int, pour func(h *heap, sign int)) *Int {
 	x := c.record(t, lookups, func() digits {
 		h := c.newHeap(t.Blocks())
 		pour(h, 1)
 		return h.resolve()
 	})
-	if x != nil {
-		x.pour = pour
+	chain := 1
+	for _, addend := range addends {
+		chain = max(chain, addend.chain+1)
+	}
+	if x != nil && chain < maxChain {
+		x.pour, x.chain = pour, chain
 	}
 	return x
 }
@@ -29,7 +36,7 @@ func (c *Circuit) addSigned(x, y *Int, ySign int) *Int {
 	if !c.integers(x, y) {
 		return nil
 	}
-	return c.recordSum(x.typ, 3*x.typ.Blocks(), func(h *heap, sign int) {
+	return c.recordSum(x.typ, 3*x.typ.Blocks(), []*Int{x, y}, func(h *heap, sign int) {
 		h.addInt(sign, x)
 		h.addInt(sign*ySign, y)
 	})
@@ -40,7 +47,7 @@ func (c *Circuit) Neg(x *Int) *Int {
 	if !c.integers(x) {
 		return nil
 	}
-	return c.recordSum(x.typ, 3*x.typ.Blocks(), func(h *heap, sign int) { h.addInt(-sign, x) })
+	return c.recordSum(x.typ, 3*x.typ.Blocks(), []*Int{x}, func(h *heap, sign int) { h.addInt(-sign, x) })
 }
 
 // Sum returns the sum of xs, which have type t. The sum of nothing is 0.
@@ -49,7 +56,7 @@ func (c *Circuit) Sum(t Type, xs ...*Int) *Int {
 	if !c.integers(xs...) {
 		return nil
 	}
-	return c.recordSum(t, (len(xs)+2)*t.Blocks(), func(h *heap, sign int) {
+	return c.recordSum(t, (len(xs)+2)*t.Blocks(), xs, func(h *heap, sign int) {
 		for _, x := range xs {
 			h.addInt(sign, x)
 		}

@@ -4,17 +4,30 @@ import "github.com/radixlut/radixlut/internal/circuit"
 
 // And returns x & y, for integers or bools.
 func (c *Circuit) And(x, y *Int) *Int {
-	return c.MapBlocks2(x, y, func(_, a, b int) int { return a & b })
+	return c.blockwise(x, y, func(_, a, b int) int { return a & b })
 }
 
 // Or returns x | y, for integers or bools.
 func (c *Circuit) Or(x, y *Int) *Int {
-	return c.MapBlocks2(x, y, func(_, a, b int) int { return a | b })
+	return c.blockwise(x, y, func(_, a, b int) int { return a | b })
 }
 
 // Xor returns x ^ y, for integers or bools.
 func (c *Circuit) Xor(x, y *Int) *Int {
-	return c.MapBlocks2(x, y, func(_, a, b int) int { return a ^ b })
+	return c.blockwise(x, y, func(_, a, b int) int { return a ^ b })
+}
+
+// blockwise returns the value whose block i is f(i, block i of x, block i of y).
+func (c *Circuit) blockwise(x, y *Int, f func(i, a, b int) int) *Int {
+	if !c.alike(x, y) {
+		return nil
+	}
+	return c.record(x.typ, x.typ.Blocks(), func() digits {
+		a, b := x.digits(), y.digits()
+		return generate(len(a), func(i int) block {
+			return c.lookup2(a[i], b[i], func(a, b int) int { return f(i, a, b) })
+		})
+	})
 }
 
 // Not returns the complement of an integer or a bool. It takes no lookup.

@@ -1,9 +1,8 @@
 // Package arith builds integer operations from lookups.
 //
 // A [Circuit] first records operations on symbolic integers, checking types and
-// size. [Circuit.Compile] then lowers those that the outputs need to blocks,
-// when it is known which values are constant and which are used only once.
-// docs/circuits.md describes the constructions.
+// size. [Circuit.Compile] then lowers them to blocks, when it is known which
+// values are used only once. docs/circuits.md describes the constructions.
 package arith
 
 import (
@@ -37,6 +36,14 @@ const (
 	Throughput                  // few lookups
 )
 
+// String returns "latency" or "throughput".
+func (o Objective) String() string {
+	if o == Throughput {
+		return "throughput"
+	}
+	return "latency"
+}
+
 // A Circuit records one program. It is not safe for concurrent use.
 //
 // Operations return no errors. The first mistake is kept for [Circuit.Compile],
@@ -52,8 +59,8 @@ type Circuit struct {
 	size      int // an estimate of the lookups recorded
 	inputs    []Input
 	blocks    []circuit.Input
+	values    []*Int // each after its operands
 	outputs   []*Int
-	lowered   []*Int
 
 	b *circuit.Builder // while compiling
 }
@@ -69,6 +76,7 @@ type Int struct {
 	// pour, if set, adds sign times the value to a heap of the same width
 	// without resolving its carries.
 	pour   func(h *heap, sign int)
+	chain  int // the most sums that pouring goes through
 	result digits
 }
 
@@ -90,14 +98,20 @@ func (x *Int) Type() Type {
 func (x *Int) digits() digits {
 	if x.result == nil {
 		x.result = x.lower()
-		x.circuit.lowered = append(x.circuit.lowered, x)
 	}
 	return x.result
 }
 
+// poured reports whether x is left for its only user to pour or to lower.
+func (x *Int) poured() bool { return x.pour != nil && x.uses <= 1 }
+
 // New returns an empty circuit.
 func New(set params.Set, objective Objective) *Circuit {
-	return &Circuit{set: set, objective: objective, err: set.Validate()}
+	c := &Circuit{set: set, objective: objective, err: set.Validate()}
+	if objective != Latency && objective != Throughput {
+		c.Fail(fmt.Errorf("%w: %d is not an objective", ErrRange, int(objective)))
+	}
+	return c
 }
 
 // Fail records a mistake, unless err is nil or there already is one.
@@ -134,8 +148,6 @@ func (c *Circuit) input(in Input) *Int {
 	})
 }
 
-func (t Type) maxDigit() int { return 1<<min(t.Bits, 2) - 1 }
-
 // Const returns the constant v, which must fit t. A bool is 0 or 1.
 func (c *Circuit) Const(t Type, v *big.Int) *Int {
 	if !c.check(t.Validate()) || !c.check(t.Check(v)) {
@@ -166,11 +178,20 @@ func (c *Circuit) Compile() (*Program, error) {
 	}
 	c.b = circuit.NewBuilder(c.set, c.blocks)
 	defer func() {
-		for _, x := range c.lowered {
+		for _, x := range c.values {
 			x.result = nil
 		}
-		c.b, c.lowered = nil, nil
+		c.b = nil
 	}()
+	// Lowering in order keeps the stack shallow, however long the program is.
+	for _, x := range c.values {
+		if !x.poured() {
+			x.digits()
+		}
+		if err := c.b.Err(); err != nil {
+			return nil, err
+		}
+	}
 
 	p := &Program{Inputs: c.inputs}
 	var outputs []block
@@ -191,7 +212,9 @@ func (c *Circuit) record(t Type, lookups int, lower func() digits) *Int {
 	if !c.grow(lookups) {
 		return nil
 	}
-	return &Int{circuit: c, typ: t, lower: lower}
+	x := &Int{circuit: c, typ: t, lower: lower}
+	c.values = append(c.values, x)
+	return x
 }
 
 // recordPair is record for an operation with two results. lower returns the

@@ -122,7 +122,7 @@ func (c *Circuit) less(t Type, x, y digits) block {
 	top := len(x) - indicator(t.Signed)
 	d := c.differences(y[:top], x[:top])
 	if t.Signed {
-		d = append(d, c.lookup2(y[top], x[top], func(a, b int) int { return sign(a ^ 2 - (b ^ 2)) }))
+		d = append(d, c.lookup2(y[top], x[top], func(a, b int) int { return sign((a ^ 2) - (b ^ 2)) }))
 	}
 	if len(d) == 0 {
 		return zero
@@ -164,8 +164,8 @@ func (c *Circuit) swallow(carry block, d []block) block {
 // single differences, or pairs where that is free or saves a wave. If lateTop is
 // set, the last difference is a lookup's output and must stay single.
 func (c *Circuit) positiveTree(d []block, lateTop bool) block {
-	paired := len(d) - indicator(lateTop)
-	reach := 1
+	// The first leaf gives a carry, not a trit, so only a free pair fits there.
+	paired, reach := len(d)-indicator(lateTop), 1
 	for 2*reach-1-indicator(lateTop) < len(d) && reach < len(d) {
 		reach = 4*reach + 1
 	}
@@ -204,9 +204,9 @@ var pairTables = [...]struct {
 	form   []int
 	halves [13]int
 }{
-	{[]int{1, 3}, [...]int{0, 2, 3, 2, 2, 2, 3, 2, 2, 2, 3, 2, 2}},
-	{[]int{-3, 1}, [...]int{4: -2, 12: -2}},
-	{[]int{3, 1}, [...]int{2: -1, 6: -1, 8: -2, 10: -1, 12: 0}},
+	{[]int{1, 3}, [13]int{0, 2, 3, 2, 2, 2, 3, 2, 2, 2, 3, 2, 2}},
+	{[]int{-3, 1}, [13]int{4: -2, 12: -2}},
+	{[]int{3, 1}, [13]int{2: -1, 6: -1, 8: -2, 10: -1}},
 }
 
 // pairTrit returns weight·sign(4·d[1] + d[0]) in one wave, with noise 3.

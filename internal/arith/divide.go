@@ -60,6 +60,7 @@ func (c *Circuit) divide(x, d digits) (q, r digits) {
 		h.addRow(0, 1, multiples[1])
 		multiples = append(multiples, h.resolve())
 	}
+	// above[i] is not zero if one of the top i+1 digits of d is not.
 	above := slices.Clone(d)
 	slices.Reverse(above)
 	above = c.scan(anyOf, above)
@@ -127,9 +128,9 @@ func (c *Circuit) radix4Step(r digits, multiples []digits, long block) (digit bl
 func (c *Circuit) divideByConstant(x digits, d *big.Int) (q, r digits) {
 	n, width := len(x), len(trim(x))
 	if shift := d.BitLen() - 1; d.TrailingZeroBits() == uint(shift) {
-		low := new(big.Int).Sub(d, big.NewInt(1))
+		kept := new(big.Int).Sub(d, big.NewInt(1))
 		return c.moveByConstant(x, mover{right: true, fill: zero}, shift), generate(n, func(i int) block {
-			return c.b.Lookup(x[i], func(v int) int { return v & digitOf(low, i) })
+			return c.b.Lookup(x[i], func(v int) int { return v & digitOf(kept, i) })
 		})
 	}
 

@@ -56,7 +56,7 @@ func (h *heap) addRow(k, sign int, x digits) {
 // addInt adds sign·x. A sum or product that nothing else uses goes in as its
 // terms, so a chain of them resolves its carries once.
 func (h *heap) addInt(sign int, x *Int) {
-	if x.pour != nil && x.uses == 1 {
+	if x.poured() {
 		x.pour(h, sign)
 	} else {
 		h.addRow(0, sign, x.digits())
@@ -105,11 +105,12 @@ func (h *heap) total(k, limit int) (block, bool) {
 }
 
 // fill adds terms to bin, in order, while it stays within a mass and a noise.
-// It returns the bin and the positions of the terms.
+// It returns the bin and the positions of the terms. It looks only so far ahead,
+// or a tall column would take quadratic time.
 func (h *heap) fill(bin block, terms []term, maxMass, maxNoise int) (block, []int) {
 	var taken []int
 	noise := h.b.Noise(bin)
-	for i := 0; i < len(terms) && bin.Max() < maxMass && noise < maxNoise; i++ {
+	for i := 0; i < min(len(terms), 128) && bin.Max() < maxMass && noise < maxNoise; i++ {
 		t := &terms[i]
 		if bin.Max()+t.mass() > maxMass || noise+int(t.noise) > maxNoise {
 			continue
@@ -136,14 +137,19 @@ func (h *heap) split(k int, bin block) block {
 	return h.b.Lookup(bin, low)
 }
 
-// peel sends bit 4 of a bin of column k up, and returns the rest.
-func (h *heap) peel(k int, bin block) block {
+// peel sends bit 4 of a bin of column k up and returns the rest, unless the rest
+// would have too much noise.
+func (h *heap) peel(k int, bin block) (rest block, ok bool) {
+	rest = bin.Minus(h.b.Lookup(bin, func(v int) int { return v & 16 })).Within(0, splitMass)
+	if h.b.Noise(rest) > circuit.MaxNoise {
+		return zero, false
+	}
 	h.push(k+2, h.b.Lookup(bin, func(v int) int { return v >> 4 }))
-	return bin.Minus(h.b.Lookup(bin, func(v int) int { return v & 16 })).Within(0, splitMass)
+	return rest, true
 }
 
-// peelNoise leaves room for the lookup that a peel subtracts, unless that is
-// correlated with the bin. Then the next lookup on the rest folds it.
+// peelNoise leaves room for the lookup that a peel subtracts. If that turns out
+// to be correlated with the bin, it takes more, and the bin is split instead.
 const peelNoise = circuit.MaxNoise - 1
 
 // drain reduces column k to its digit with few lookups. The columns below it
@@ -151,14 +157,16 @@ const peelNoise = circuit.MaxNoise - 1
 func (h *heap) drain(k int) block {
 	terms := h.columns[k]
 	h.columns[k] = nil
+	// Noisy terms go first, while the bin has room for them, and then the oldest.
 	slices.SortStableFunc(terms, func(s, t term) int {
-		return cmp.Or(cmp.Compare(min(t.noise, 2)/2, min(s.noise, 2)/2), cmp.Compare(s.depth, t.depth))
+		return cmp.Or(indicator(t.noise > 1)-indicator(s.noise > 1), cmp.Compare(s.depth, t.depth))
 	})
 	rest := zero
 	for {
 		bin, taken := h.fill(rest, terms, peelMass, peelNoise)
+		// A bin of less than 26 sheds more for each lookup when it is split.
 		if bin.Max() >= 26 || bin.Max() > splitMass && len(taken) == len(terms) {
-			if peeled := h.peel(k, bin); h.b.Noise(peeled) <= circuit.MaxNoise {
+			if peeled, ok := h.peel(k, bin); ok {
 				rest, terms = peeled, remove(terms, taken)
 				continue
 			}
@@ -168,6 +176,7 @@ func (h *heap) drain(k int) block {
 			return bin
 		}
 		if len(taken) == 0 && bin.Max() <= 3 && h.b.Noise(bin) <= 1 {
+			// The next term is too noisy to share a bin with anything.
 			terms[0].block, terms[0].noise = h.split(k, terms[0].block), 1
 		}
 		rest = h.split(k, bin)
@@ -256,30 +265,33 @@ func (h *heap) shrink(k int, terms []term, target int, lowest bool) {
 	slices.SortStableFunc(terms, func(s, t term) int {
 		return cmp.Or(cmp.Compare(t.noise, s.noise), cmp.Compare(t.mass(), s.mass()))
 	})
+	waiting, placed := mass(terms), mass(h.columns[k])
+	put := func(x block, taken []int) {
+		for _, i := range taken {
+			waiting -= terms[i].mass()
+		}
+		terms, placed = remove(terms, taken), placed+x.Max()
+		h.push(k, x)
+	}
 	for len(terms) > 0 {
-		excess := mass(terms) + mass(h.columns[k]) - target
+		// A peel leaves 15 where two splits leave 6, so the last waves split.
 		if target >= 78 {
 			if bin, taken := h.fill(zero, terms, peelMass, peelNoise); bin.Max() >= 27 {
-				if rest := h.peel(k, bin); h.b.Noise(rest) <= circuit.MaxNoise {
-					terms = remove(terms, taken)
-					h.push(k, rest)
+				if rest, ok := h.peel(k, bin); ok {
+					put(rest, taken)
 					continue
 				}
 			}
 		}
+		excess := waiting + placed - target
 		bin, taken := h.fill(zero, terms, splitMass, circuit.MaxNoise)
-		if target == 6 && !lowest {
-			if small, few := h.fill(zero, terms, 7, circuit.MaxNoise); small.Max()-3 >= excess && len(few) == len(terms) {
-				bin, taken = small, few
-			}
-		}
-		noisy := len(taken) < len(terms) && mass(terms) <= splitMass
-		useful := bin.Max() > 3 && (excess > 0 || bin.Max() >= 14 || lowest && len(h.columns[k]) == 0)
-		if !useful && !noisy && (excess <= 0 || h.b.Noise(bin) <= 1 || len(taken) == len(terms)) {
+		worthwhile := bin.Max() >= 14 || bin.Max() > 3 && (excess > 0 || lowest && placed == 0)
+		// If noise kept terms out of the bin, splitting it is the way forward.
+		crowded := len(taken) < len(terms) && (excess > 0 || waiting <= splitMass)
+		if !worthwhile && !crowded {
 			break
 		}
-		terms = remove(terms, taken)
-		h.push(k, h.split(k, bin))
+		put(h.split(k, bin), taken)
 	}
 	h.columns[k] = append(h.columns[k], terms...)
 }

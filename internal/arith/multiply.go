@@ -10,7 +10,9 @@ func (c *Circuit) Mul(x, y *Int) *Int {
 	if !c.integers(x, y) {
 		return nil
 	}
-	return c.recordSum(x.typ, productSize(x, y), func(h *heap, sign int) { h.addProduct(sign, x.digits(), y.digits()) })
+	return c.recordSum(x.typ, productSize(x, y), nil, func(h *heap, sign int) {
+		h.addProduct(sign, x.digits(), y.digits())
+	})
 }
 
 // MulOverflow returns x·y, and whether the exact product is outside the type.

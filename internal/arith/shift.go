@@ -69,6 +69,9 @@ func (c *Circuit) move(x, n *Int, m mover) *Int {
 	t, size := x.typ, x.typ.Blocks()
 	if n.literal == nil {
 		size = size*(bits.Len(uint(t.Bits))+3) + n.typ.Blocks()
+		if m.rotate && bits.OnesCount(uint(t.Bits)) > 1 {
+			size += n.typ.Blocks() * n.typ.Blocks() // to reduce the amount
+		}
 	}
 	return c.record(t, size, func() digits {
 		m.fill = zero

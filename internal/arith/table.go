@@ -43,12 +43,7 @@ func (c *Circuit) MapBlocks2(x, y *Int, f func(i, a, b int) int) *Int {
 			}
 		}
 	}
-	return c.record(t, t.Blocks(), func() digits {
-		a, b := x.digits(), y.digits()
-		return generate(len(a), func(i int) block {
-			return c.lookup2(a[i], b[i], func(a, b int) int { return int(tables[i][a][b]) })
-		})
-	})
+	return c.blockwise(x, y, func(i, a, b int) int { return int(tables[i][a][b]) })
 }
 
 // Map returns f(x) in type t, for an x of at most [MaxMapBits] bits. It calls f

@@ -45,22 +45,37 @@ func (t Type) String() string {
 // Blocks returns the number of blocks in a value of type t.
 func (t Type) Blocks() int { return (t.Bits + 1) / 2 }
 
+func (t Type) maxDigit() int { return 1<<min(t.Bits, 2) - 1 }
+
 // Check returns [ErrRange] unless v is a value of type t.
 func (t Type) Check(v *big.Int) error {
-	if v == nil || t.Wrap(v).Cmp(v) != 0 {
+	if v == nil || !t.holds(v) {
 		return fmt.Errorf("%w: %v does not fit %v", ErrRange, v, t)
 	}
 	return nil
 }
 
-// Wrap returns the value of type t that is congruent to v modulo 2^Bits.
-func (t Type) Wrap(v *big.Int) *big.Int {
-	modulus := powerOfTwo(t.Bits)
-	r := new(big.Int).Mod(v, modulus)
-	if t.Signed && r.Bit(t.Bits-1) == 1 {
-		r.Sub(r, modulus)
+func (t Type) holds(v *big.Int) bool {
+	if !t.Signed {
+		return v.Sign() >= 0 && v.BitLen() <= t.Bits
 	}
-	return r
+	least := v.Sign() < 0 && v.BitLen() == t.Bits && v.TrailingZeroBits() == uint(t.Bits-1)
+	return v.BitLen() < t.Bits || least
+}
+
+// Wrap returns the value of type t that is congruent to v modulo 2^Bits.
+func (t Type) Wrap(v *big.Int) *big.Int { return t.wrap(new(big.Int).Set(v)) }
+
+// wrap is Wrap in place.
+func (t Type) wrap(v *big.Int) *big.Int {
+	if t.holds(v) {
+		return v
+	}
+	turns := new(big.Int).Rsh(v, uint(t.Bits))
+	if t.Signed && v.Bit(t.Bits-1) == 1 {
+		turns.Add(turns, big.NewInt(1))
+	}
+	return v.Sub(v, turns.Lsh(turns, uint(t.Bits)))
 }
 
 // Digits returns the blocks of v, least significant first, or [ErrRange].
@@ -81,7 +96,7 @@ func (t Type) Value(digits []int) *big.Int {
 	for i, d := range digits {
 		bytes[len(bytes)-1-i/4] |= byte(d&3) << (i % 4 * 2)
 	}
-	return t.Wrap(new(big.Int).SetBytes(bytes))
+	return t.wrap(new(big.Int).SetBytes(bytes))
 }
 
 // digitOf returns digit i of v in two's complement.

@@ -85,6 +85,9 @@ func NewBuilder(set params.Set, inputs []Input) *Builder {
 	return b
 }
 
+// Err returns the first error so far.
+func (b *Builder) Err() error { return b.err }
+
 // Input returns input block i.
 func (b *Builder) Input(i int) Block {
 	return Block{terms: []term{{int32(i), 1}}, set: 1<<(b.inputs[i].Max+1) - 1}

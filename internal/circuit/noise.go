@@ -144,26 +144,32 @@ func (b *Builder) Pack(weights []int, blocks ...Block) Block {
 }
 
 // clean returns the outputs as the next program assumes its inputs to be: each
-// with the noise of one bootstrap, and no two from one source unless they are
+// with the noise of one bootstrap, and no two of one group unless they are
 // copies, which shows in their masks.
 func (b *Builder) clean(outputs []Block) []Block {
 	cleaned := make([]Block, len(outputs))
-	taken := map[int32]int32{} // the wire through which a source is output
+	owners := map[uint64]int32{} // the wire through which a group is output
+	shared := func(t term) bool {
+		group := b.group(t.wire)
+		if _, ok := owners[group]; !ok {
+			owners[group] = t.wire
+		}
+		return group != 0 && owners[group] != t.wire
+	}
 	for i, x := range outputs {
 		x = b.Refresh(x)
-		for j := 0; j < len(x.terms); j++ {
-			w := x.terms[j].wire
-			s := b.wires[w].source
-			if other, ok := taken[s]; !ok || other == w || s == none {
-				taken[s] = w
-				continue
-			}
+		for slices.ContainsFunc(x.terms, shared) {
 			var identity [64]int
 			for v := range x.values() {
 				identity[v-x.Min()] = 2 * v
 			}
 			y := b.bootstrap(x, &identity)
-			x.terms, x.halves, j = y.terms, y.halves, -1
+			x.terms, x.halves = y.terms, y.halves
+			if b.hasClear {
+				// They stay in one group because they may be copies. If they
+				// are not, they now have different inputs.
+				break
+			}
 		}
 		cleaned[i] = x
 	}
