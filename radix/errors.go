@@ -1,18 +1,28 @@
 package radix
 
 import (
+	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/tfhe"
 )
 
 var (
 	// ErrType reports a type that does not exist, or is not the one needed.
-	ErrType = value.ErrType
+	ErrType = arith.ErrType
 
 	// ErrRange reports a number that does not fit its type, or a block that
 	// holds more than its share of one.
-	ErrRange = tfhe.ErrRange
+	ErrRange = arith.ErrRange
+
+	// ErrOperand reports a missing operand, one from another circuit, or a list
+	// of the wrong length.
+	ErrOperand = arith.ErrOperand
+
+	// ErrDivideByZero reports a divisor that is a clear zero.
+	ErrDivideByZero = arith.ErrDivideByZero
+
+	// ErrTooLarge reports a program of more than 2²³ lookups.
+	ErrTooLarge = arith.ErrTooLarge
 
 	// ErrWrongKey reports a value or a program that belongs to another key set,
 	// or to another parameter set.

@@ -74,7 +74,7 @@ func FromBlocks(t Type, blocks []*tfhe.Ciphertext) (*Value, error) {
 	for i, b := range blocks {
 		c := (*scheme.Ciphertext)(b)
 		if c == nil || c.Block() == nil {
-			return nil, fmt.Errorf("block %d is nil or empty", i)
+			return nil, fmt.Errorf("%w: block %d is nil or empty", ErrOperand, i)
 		}
 		if i == 0 {
 			owner = c.Owner()

@@ -3,20 +3,20 @@
 package value
 
 import (
-	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
 
+	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/tfhe"
 )
 
 // ErrType reports a type that does not exist, or is not the one needed.
-var ErrType = errors.New("wrong type")
+var ErrType = arith.ErrType
 
-// A Type is a width in bits, times [Bit], plus one of the kinds. It can hold a
-// width that no type has, so that an error can name it.
+// A Type is an [arith.Type] that can be a Go constant: a width in bits, times
+// [Bit], plus one of the kinds. It can hold a width that no type has, so that an
+// error can name it.
 type Type int32
 
 // The kinds of type, and the unit of a width.
@@ -30,12 +30,8 @@ const (
 	Bool = Boolean + Bit
 )
 
-const (
-	// MaxBits is the width of the widest integers.
-	MaxBits = 2048
-	// BlockBits is the number of bits in a clean block.
-	BlockBits = 2
-)
+// MaxBits is the width of the widest integers.
+const MaxBits = arith.MaxBits
 
 // Integer returns the integer type of a width, which it does not check.
 func Integer(bits int, signed bool) Type {
@@ -45,6 +41,20 @@ func Integer(bits int, signed bool) Type {
 	}
 	return t + Unsigned
 }
+
+// TypeOf is the inverse of [Type.Arith]. It maps the zero type to the zero Type.
+func TypeOf(t arith.Type) Type {
+	switch t {
+	case arith.Type{}:
+		return 0
+	case arith.Bool:
+		return Bool
+	}
+	return Integer(t.Bits, t.Signed)
+}
+
+// Arith returns t, which must exist, as circuits know it.
+func (t Type) Arith() arith.Type { return arith.Type{Bits: t.Bits(), Signed: t.Signed()} }
 
 // ParseType is the inverse of [Type.String].
 func ParseType(name string) (Type, error) {
@@ -73,7 +83,7 @@ func (t Type) Bits() int { return int((t - t.kind()) / Bit) }
 func (t Type) Signed() bool { return t.kind() == Signed }
 
 // Blocks returns the number of blocks in a value of type t.
-func (t Type) Blocks() int { return (t.Bits() + BlockBits - 1) / BlockBits }
+func (t Type) Blocks() int { return t.Arith().Blocks() }
 
 // Degree returns the largest value in a block of type t.
 func (t Type) Degree() int {
@@ -97,8 +107,7 @@ func (t Type) String() string {
 
 // Validate returns [ErrType] unless t exists.
 func (t Type) Validate() error {
-	integer := t.kind() == Unsigned || t.kind() == Signed
-	if bits := t.Bits(); t == Bool || integer && bits > 0 && bits <= MaxBits && bits%BlockBits == 0 {
+	if t.Arith().Validate() == nil && TypeOf(t.Arith()) == t {
 		return nil
 	}
 	return noSuchType(t.String())
@@ -110,48 +119,26 @@ func (t Type) Digits(n *big.Int) ([]uint8, error) {
 	if err := t.Validate(); err != nil {
 		return nil, err
 	}
-	if n == nil {
-		return nil, errors.New("the number is nil")
+	wide, err := t.Arith().Digits(n)
+	if err != nil {
+		return nil, err
 	}
-	if !t.holds(n) {
-		if n.BitLen() > 128 {
-			return nil, fmt.Errorf("%w: a number of %d bits does not fit %v", tfhe.ErrRange, n.BitLen(), t)
-		}
-		return nil, fmt.Errorf("%w: %v does not fit %v", tfhe.ErrRange, n, t)
-	}
-	digits := make([]uint8, t.Blocks())
-	for i := range digits {
-		digits[i] = uint8(n.Bit(BlockBits*i) | n.Bit(BlockBits*i+1)<<1)
+	digits := make([]uint8, len(wide))
+	for i, d := range wide {
+		digits[i] = uint8(d)
 	}
 	return digits, nil
-}
-
-func (t Type) holds(n *big.Int) bool {
-	switch {
-	case !t.Signed():
-		return n.Sign() >= 0 && n.BitLen() <= t.Bits()
-	case n.Sign() < 0:
-		n = new(big.Int).Not(n)
-	}
-	return n.BitLen() < t.Bits()
 }
 
 // Number is the inverse of [Type.Digits]. A digit that is too large is an error,
 // since no operation leaves one.
 func (t Type) Number(digits []uint8) (*big.Int, error) {
-	const perByte = 8 / BlockBits
-	bytes, excess := make([]byte, (len(digits)+perByte-1)/perByte), uint8(0)
+	wide, excess := make([]int, len(digits)), uint8(0)
 	for i, d := range digits {
-		bytes[len(bytes)-1-i/perByte] |= d << (i % perByte * BlockBits)
-		excess |= d &^ uint8(t.Degree())
+		wide[i], excess = int(d), excess|d&^uint8(t.Degree())
 	}
 	if excess != 0 {
-		return nil, fmt.Errorf("%w: the blocks do not hold a %v, so they are damaged or under another key", tfhe.ErrRange, t)
+		return nil, fmt.Errorf("%w: the blocks do not hold a %v, so they are damaged or under another key", arith.ErrRange, t)
 	}
-	n := new(big.Int).SetBytes(bytes)
-	if t.Signed() {
-		sign := big.NewInt(int64(n.Bit(t.Bits() - 1)))
-		n.Sub(n, sign.Lsh(sign, uint(t.Bits())))
-	}
-	return n, nil
+	return t.Arith().Value(wide), nil
 }

@@ -1,13 +1,14 @@
 package value
 
 import (
-	"errors"
+	"fmt"
 
+	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 // ErrEmpty reports a nil or zero [Value].
-var ErrEmpty = errors.New("the value is nil or empty")
+var ErrEmpty = fmt.Errorf("%w: the value is nil or empty", arith.ErrOperand)
 
 // A Value is an immutable bool or integer, encrypted or clear. Its blocks run
 // from the least significant, and each is clean: it holds at most [Type.Degree],

@@ -1,0 +1,153 @@
+package radix
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"sync"
+
+	"github.com/radixlut/radixlut/internal/arith"
+	"github.com/radixlut/radixlut/internal/eval"
+	"github.com/radixlut/radixlut/internal/value"
+	"github.com/radixlut/radixlut/multigpu"
+	"github.com/radixlut/radixlut/params"
+)
+
+var errNoProgram = errors.New("the program is nil or was not made by Compile")
+
+// A Program is a circuit planned into waves of lookups. It is immutable, and any
+// evaluator with its parameter set can run it.
+type Program struct {
+	core        *eval.Program
+	fingerprint func() string
+}
+
+// Compile calls build to record a circuit, and plans it. The plan keeps the
+// failure probability of every lookup at or under 2⁻¹²⁸ under the given set.
+func Compile(set params.Set, build func(*Circuit), opts ...CompileOption) (*Program, error) {
+	config, err := configure(opts)
+	if err != nil {
+		return nil, err
+	}
+	if build == nil {
+		return nil, errors.New("the function that builds the circuit is nil")
+	}
+	return compile(set, config.objective, withCallSite, build)
+}
+
+func compile(set params.Set, objective Objective, annotate func(error) error, build func(*Circuit)) (*Program, error) {
+	if err := set.Validate(); err != nil {
+		return nil, err
+	}
+	c := &Circuit{core: arith.New(set, arith.Objective(objective))}
+	c.core.Annotate = annotate
+	build(c)
+	planned, err := c.core.Compile()
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{core: &eval.Program{Program: planned, Params: set, Divisors: c.divisors}}
+	p.fingerprint = sync.OnceValue(p.hash)
+	return p, nil
+}
+
+func (p *Program) valid() bool { return p != nil && p.core != nil }
+
+// Params returns the parameter set that p was compiled for.
+func (p *Program) Params() params.Set {
+	if !p.valid() {
+		return params.Set{}
+	}
+	return p.core.Params
+}
+
+// Inputs returns the types of the values in a row.
+func (p *Program) Inputs() []Type {
+	var types []Type
+	for i := 0; p.valid() && i < len(p.core.Inputs); i++ {
+		types = append(types, Type(value.TypeOf(p.core.Inputs[i].Type)))
+	}
+	return types
+}
+
+// Outputs returns the types of the results.
+func (p *Program) Outputs() []Type {
+	var types []Type
+	for i := 0; p.valid() && i < len(p.core.Outputs); i++ {
+		types = append(types, Type(value.TypeOf(p.core.Outputs[i])))
+	}
+	return types
+}
+
+// Cost is the work in one row of a program. A busy device spends its time on
+// lookups, and an idle GPU on waves.
+type Cost struct {
+	Lookups int // a keyswitch and a bootstrap each
+	Waves   int // sets of independent lookups, which run one after another
+}
+
+// Cost returns the work in one row of p.
+func (p *Program) Cost() Cost {
+	if !p.valid() {
+		return Cost{}
+	}
+	c := p.core.Plan.Cost()
+	return Cost{Lookups: c.Lookups, Waves: c.Waves}
+}
+
+// Fingerprint returns a hash of the plan, its types, its parameter set and the
+// version of the arithmetic, in hexadecimal. Under one key, programs with equal
+// fingerprints turn equal inputs into equal bytes.
+func (p *Program) Fingerprint() string {
+	if !p.valid() {
+		return ""
+	}
+	return p.fingerprint()
+}
+
+func (p *Program) hash() string {
+	text := fmt.Appendf(nil, "radixlut program %x %d %v %v %v", p.core.Plan.Fingerprint(), eval.Version, p.Params(), p.Inputs(), p.Outputs())
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// Simulate runs the plan of p, lookup by lookup, on clear numbers. It needs no
+// key, and gives what a run on their encryptions would decrypt to.
+func (p *Program) Simulate(inputs ...*big.Int) ([]*big.Int, error) {
+	if !p.valid() {
+		return nil, errNoProgram
+	}
+	outputs, err := p.core.Simulate(inputs...)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range p.core.Divisors {
+		if inputs[i].Sign() == 0 {
+			return nil, fmt.Errorf("input %d: %w", i, ErrDivideByZero)
+		}
+	}
+	return outputs, nil
+}
+
+// Memory returns what an evaluator takes on each of the devices, key included,
+// to run one row of p. The need is in the Peak fields. Without devices it answers
+// for the CPU.
+//
+// It is a dry run, which needs no key and allocates nothing on the devices. It
+// keeps their limits, so it returns [ErrOutOfMemory] where a real run would.
+func (p *Program) Memory(devices ...*multigpu.Device) (stats []multigpu.MemoryStats, err error) {
+	if !p.valid() {
+		return nil, errNoProgram
+	}
+	if len(devices) == 0 {
+		cpu, err := multigpu.CPU()
+		if err != nil {
+			return nil, err
+		}
+		stats, err = eval.DryRun(p.core, []*multigpu.Device{cpu})
+		return stats, errors.Join(err, cpu.Close())
+	}
+	return eval.DryRun(p.core, devices)
+}
