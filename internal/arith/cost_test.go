@@ -115,7 +115,7 @@ func TestVersionCoversPlans(t *testing.T) {
 			hash.Write(fingerprint[:])
 		}
 	}
-	assert.Equal(t, "1c39eb5f90a6e9fb8e26f751743dc20cdd573ed22650acf1de603efd1771e9b8", hex.EncodeToString(hash.Sum(nil)))
+	assert.Equal(t, "5b527f36050782c6dd7a0d1768b106fb8dd2e5231d62d03225e1b662e63280c8", hex.EncodeToString(hash.Sum(nil)))
 }
 
 func BenchmarkCompile(b *testing.B) {

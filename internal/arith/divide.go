@@ -33,7 +33,7 @@ func (c *Circuit) DivRem(x, y *Int) (quotient, remainder *Int) {
 	case y.literal != nil && y.literal.Sign() == 0:
 		c.Fail(ErrDivideByZero)
 	case y.literal == nil && c.objective == Latency:
-		size *= 6
+		size *= 7
 	case y.literal == nil:
 		size *= 2
 	}

@@ -93,7 +93,8 @@ func (e *emitter) wave(sources []int32) device.Wave {
 		wires = e.liveWires(wires, s)
 		for _, r := range e.rotations(wires) {
 			w.Sums = append(w.Sums, e.sum(&w.Terms, e.termsOf(s), e.sources[s].half))
-			w.Rotations = append(w.Rotations, device.Rotation{Table: r.table, First: uint32(len(w.Outputs)), Count: uint32(len(r.outputs))})
+			first, count := uint32(len(w.Outputs)), uint32(len(r.outputs))
+			w.Rotations = append(w.Rotations, device.Rotation{Table: r.table, First: first, Count: count})
 			domain := ^uint32(0)
 			for _, out := range r.outputs {
 				wire := wires[out.Slot]

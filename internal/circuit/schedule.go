@@ -1,6 +1,9 @@
 package circuit
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	// slotBudget is the number of slots, 250 MiB, past which a plan gives up
@@ -25,31 +28,40 @@ type demand struct {
 	order   []int32 // the live sources, each just before its first use
 }
 
-// demand walks the circuit depth first from each output in turn. For a product
-// that order goes column by column, and so keeps few blocks alive.
+// demand walks the circuit depth first from each output in turn, taking the
+// shallower inputs of a lookup first. For a product that order goes column by
+// column, and so keeps few blocks alive.
 func (b *Builder) demand(outputs []Block) *demand {
 	d := &demand{Builder: b, outputs: outputs, live: make([]bool, len(b.wires))}
-	type frame struct {
-		source int32
-		rest   []term
+	type visit struct {
+		source  int32
+		leaving bool
 	}
+	var stack []visit
 	seen := make([]bool, len(b.sources))
-	var stack []frame
-	for _, x := range outputs {
-		for stack = append(stack, frame{none, x.terms}); len(stack) > 0; {
-			top := &stack[len(stack)-1]
-			if len(top.rest) == 0 {
-				if top.source != none {
-					d.order = append(d.order, top.source)
-				}
-				stack = stack[:len(stack)-1]
-				continue
+	need := func(terms []term) {
+		top := len(stack)
+		for _, t := range slices.Backward(terms) {
+			d.live[t.wire] = true
+			if s := b.wires[t.wire].source; s != none && !seen[s] {
+				stack = append(stack, visit{source: s})
 			}
-			w := top.rest[0].wire
-			top.rest, d.live[w] = top.rest[1:], true
-			if s := b.wires[w].source; s != none && !seen[s] {
-				seen[s] = true
-				stack = append(stack, frame{s, b.termsOf(s)})
+		}
+		slices.SortStableFunc(stack[top:], func(v, w visit) int {
+			return cmp.Compare(b.sources[w.source].depth, b.sources[v.source].depth)
+		})
+	}
+	for _, x := range outputs {
+		for need(x.terms); len(stack) > 0; {
+			v := stack[len(stack)-1]
+			stack = stack[:len(stack)-1]
+			switch {
+			case v.leaving:
+				d.order = append(d.order, v.source)
+			case !seen[v.source]:
+				seen[v.source] = true
+				stack = append(stack, visit{v.source, true})
+				need(b.termsOf(v.source))
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func Audit(p *circuit.Plan, inputs []int) error {
 	for i, v := range inputs {
 		slots[i] = ciphertext{phase: scheme.Encode(v), written: true}
 		if !p.Inputs[i].Clear {
-			slots[i].mask = maphash.Comparable(seed, i)
+			slots[i].mask = maphash.Comparable(seed, fmt.Sprint("input ", i))
 			slots[i].origin = slots[i].mask
 		}
 	}
