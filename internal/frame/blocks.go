@@ -1,0 +1,46 @@
+package frame
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+const (
+	seededTag = "SEED"
+	fullTag   = "FULL"
+)
+
+// Blocks writes b as one record, in its seeded form if it has one.
+func (w *Writer) Blocks(b *scheme.Blocks) {
+	if seed, bodies, ok := b.Seeded(); ok {
+		w.buf = AppendWords(append(w.buf[:0], seed[:]...), bodies)
+		w.Record(seededTag, w.buf)
+		return
+	}
+	w.buf = AppendWords(slices.Grow(w.buf[:0], b.Len()*scheme.BlockBytes), b.Words())
+	w.Record(fullTag, w.buf)
+}
+
+// Blocks reads a record of n blocks, or returns io.EOF at the end of the file.
+// It does not expand seeded blocks.
+func (r *Reader) Blocks(n int) (*scheme.Blocks, error) {
+	const seedBytes = len(scheme.Seed{})
+	tag, payload, err := r.Next()
+	switch {
+	case err != nil:
+		return nil, err
+	case tag == seededTag && len(payload) == seedBytes+8*n:
+		bodies := make([]uint64, n)
+		decodeWords(bodies, payload[seedBytes:])
+		return scheme.NewSeededBlocks(scheme.Seed(payload), bodies), nil
+	case tag == fullTag && len(payload) == n*scheme.BlockBytes:
+		words := make([]uint64, n*scheme.BlockWords)
+		decodeWords(words, payload)
+		return scheme.NewBlocks(words), nil
+	case tag == seededTag || tag == fullTag:
+		return nil, Damaged("a %s record of %d bytes cannot hold %d blocks", tag, len(payload), n)
+	}
+	return nil, fmt.Errorf("%w: this release does not know %q records", ErrVersion, tag)
+}

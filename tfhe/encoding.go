@@ -1,0 +1,184 @@
+package tfhe
+
+import (
+	"errors"
+	"io"
+
+	"github.com/radixlut/radixlut/internal/frame"
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// Readers take a whole file, up to io.EOF, and report what is wrong with it as
+// one of these. docs/formats.md has the formats and their limits.
+var (
+	// ErrDamaged reports a file that was cut short, extended or altered.
+	ErrDamaged = frame.ErrDamaged
+
+	// ErrWrongKind reports a file that holds something else than was asked for.
+	ErrWrongKind = frame.ErrWrongKind
+
+	// ErrVersion reports a sound file that needs a later release.
+	ErrVersion = frame.ErrVersion
+)
+
+const (
+	secretTag    = "SECR"
+	keyswitchTag = "KSKY"
+	bootstrapTag = "BSKY"
+	bodiesTag    = "BODY"
+	boundsTag    = "BNDS"
+
+	seedBytes = len(scheme.Seed{})
+)
+
+var errEmptyKey = errors.New("tfhe: the key is nil or empty")
+
+// WriteTo writes k, whose secret it does not encrypt, as a client key file.
+func (k *ClientKey) WriteTo(w io.Writer) (int64, error) {
+	if k == nil || k.Params().Validate() != nil {
+		return 0, errEmptyKey
+	}
+	fw := frame.NewWriter(w, frame.Header{Kind: frame.ClientKey, Owner: k.core().Owner(), ForTests: k.ForTests()})
+	seed := k.core().Seed()
+	fw.Record(secretTag, seed[:])
+	return fw.End()
+}
+
+// ReadClientKey reads what [ClientKey.WriteTo] wrote.
+func ReadClientKey(r io.Reader) (*ClientKey, error) {
+	fr, err := frame.NewReader(r, frame.ClientKey)
+	if err != nil {
+		return nil, err
+	}
+	seed, err := fr.Expect(secretTag, seedBytes)
+	if err != nil {
+		return nil, err
+	}
+	key := scheme.NewClientKey(fr.Owner.Params, scheme.Seed(seed), fr.ForTests)
+	if key.Owner() != fr.Owner {
+		return nil, frame.Damaged("its secret does not belong to its key identifier")
+	}
+	if err := fr.End(); err != nil {
+		return nil, err
+	}
+	return (*ClientKey)(key), nil
+}
+
+// WriteTo writes k as a server key file, 1 MiB at a time.
+func (k *ServerKey) WriteTo(w io.Writer) (int64, error) {
+	if k == nil || k.Params().Validate() != nil {
+		return 0, errEmptyKey
+	}
+	parts := k.core().Parts()
+	fw := frame.NewWriter(w, frame.Header{Kind: frame.ServerKey, Owner: parts.Owner, ForTests: parts.ForTests})
+	writeRows(fw, keyswitchTag, parts.Keyswitch)
+	writeRows(fw, bootstrapTag, parts.Bootstrap)
+	return fw.End()
+}
+
+func writeRows(w *frame.Writer, tag string, rows scheme.SeededRows) {
+	w.Record(tag, rows.Seed[:])
+	w.Words(bodiesTag, rows.Bodies)
+}
+
+// ReadServerKey reads what [ServerKey.WriteTo] wrote.
+func ReadServerKey(r io.Reader) (*ServerKey, error) {
+	fr, err := frame.NewReader(r, frame.ServerKey)
+	if err != nil {
+		return nil, err
+	}
+	parts := scheme.ServerKeyParts{Owner: fr.Owner, ForTests: fr.ForTests}
+	keyswitch, bootstrap := scheme.ServerKeyWords(fr.Owner.Params)
+	if parts.Keyswitch, err = readRows(fr, keyswitchTag, keyswitch); err != nil {
+		return nil, err
+	}
+	if parts.Bootstrap, err = readRows(fr, bootstrapTag, bootstrap); err != nil {
+		return nil, err
+	}
+	if err := fr.End(); err != nil {
+		return nil, err
+	}
+	return (*ServerKey)(scheme.NewServerKey(parts)), nil
+}
+
+func readRows(r *frame.Reader, tag string, words int) (rows scheme.SeededRows, err error) {
+	seed, err := r.Expect(tag, seedBytes)
+	if err != nil {
+		return rows, err
+	}
+	rows.Seed = scheme.Seed(seed)
+	rows.Bodies, err = r.Words(bodiesTag, words)
+	return rows, err
+}
+
+// WriteTo writes c, with its degree and its noise level, as a block file.
+func (c *Ciphertext) WriteTo(w io.Writer) (int64, error) {
+	if c == nil || c.core().Block() == nil {
+		return 0, errEmpty
+	}
+	fw := frame.NewWriter(w, frame.Header{Kind: frame.Block, Owner: c.core().Owner()})
+	fw.Record(boundsTag, []byte{byte(c.Degree()), byte(c.NoiseLevel())})
+	fw.Blocks(c.core().Block())
+	return fw.End()
+}
+
+// ReadCiphertext reads what [Ciphertext.WriteTo] wrote. Nobody can check that
+// the block keeps the bounds that it declares, so its writer must be trusted.
+func ReadCiphertext(r io.Reader) (*Ciphertext, error) {
+	fr, err := frame.NewReader(r, frame.Block)
+	if err != nil {
+		return nil, err
+	}
+	b, err := fr.Expect(boundsTag, 2)
+	if err != nil {
+		return nil, err
+	}
+	bounds := scheme.Bounds{Degree: int(b[0]), Level: int(b[1])}
+	if bounds.Degree >= 2*scheme.Boxes || fr.Owner.Params.Admit(float64(bounds.Level*bounds.Level)) != nil {
+		return nil, frame.Damaged("no block has degree %d and noise level %d", bounds.Degree, bounds.Level)
+	}
+	block, err := fr.Blocks(1)
+	if errors.Is(err, io.EOF) {
+		return nil, frame.Damaged("it ends without its block")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := fr.End(); err != nil {
+		return nil, err
+	}
+	return (*Ciphertext)(scheme.NewCiphertext(fr.Owner, block, bounds)), nil
+}
+
+// AppendBinary appends the file of k to b.
+func (k *ClientKey) AppendBinary(b []byte) ([]byte, error) { return frame.Append(b, k) }
+
+// MarshalBinary returns the file of k.
+func (k *ClientKey) MarshalBinary() ([]byte, error) { return k.AppendBinary(nil) }
+
+// UnmarshalBinary sets k, which must not be in use, to the key in a file.
+func (k *ClientKey) UnmarshalBinary(data []byte) error {
+	return frame.Unmarshal(k, data, ReadClientKey)
+}
+
+// AppendBinary appends the file of k to b.
+func (k *ServerKey) AppendBinary(b []byte) ([]byte, error) { return frame.Append(b, k) }
+
+// MarshalBinary returns the file of k. [ServerKey.WriteTo] needs no such copy.
+func (k *ServerKey) MarshalBinary() ([]byte, error) { return k.AppendBinary(nil) }
+
+// UnmarshalBinary sets k, which must not be in use, to the key in a file.
+func (k *ServerKey) UnmarshalBinary(data []byte) error {
+	return frame.Unmarshal(k, data, ReadServerKey)
+}
+
+// AppendBinary appends the file of c to b.
+func (c *Ciphertext) AppendBinary(b []byte) ([]byte, error) { return frame.Append(b, c) }
+
+// MarshalBinary returns the file of c.
+func (c *Ciphertext) MarshalBinary() ([]byte, error) { return c.AppendBinary(nil) }
+
+// UnmarshalBinary sets c, which must not be in use, to the block in a file.
+func (c *Ciphertext) UnmarshalBinary(data []byte) error {
+	return frame.Unmarshal(c, data, ReadCiphertext)
+}
