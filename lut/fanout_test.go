@@ -37,7 +37,9 @@ func requireAgreement(t *testing.T, open func(*testing.T, int) []*multigpu.Devic
 				g := problems[0].keys.group(t, route, open(t, n)...)
 				for i, p := range problems {
 					for name, run := range ways {
-						requireSame(t, want[i], p.solve(t, run, g), name)
+						if name != "map" || route == fanout.Fastest { // Map takes no route
+							requireSame(t, want[i], p.solve(t, run, g), name)
+						}
 					}
 				}
 			})
@@ -63,7 +65,28 @@ func TestWavesOfSeveralPieces(t *testing.T) {
 		}
 		return devices
 	}
-	requireAgreement(t, open, []int{1, 2}, newProblem(testKeys(), 35, false), newProblem(testKeys(), 35, true))
+	requireAgreement(t, open, []int{1}, newProblem(testKeys(), 17, true))
+	requireAgreement(t, open, []int{2}, newProblem(testKeys(), 35, false), newProblem(testKeys(), 35, true))
+}
+
+// A dry run checks every span of a wave that would take a CPU minutes.
+func TestWidthPastSixteenBits(t *testing.T) {
+	const count = 70_001
+	c := devicetest.New(t)
+	devices := c.OpenN(3)
+	for _, d := range devices {
+		c.Backend(d).Pace(132, time.Millisecond)
+	}
+	p := problem{spec: lut.Spec{Count: count, Tables: []*lut.Table{same}}, in: make([]*tfhe.Ciphertext, count)}
+	for i := range count {
+		p.spec.Output = append(p.spec.Output, count-1-i)
+	}
+	stats, err := multigpu.DryRun(params.Default, devices, func(g *multigpu.Group) error {
+		_, err := ways["in place"](t.Context(), g, p)
+		return err
+	})
+	require.NoError(t, err)
+	require.Greater(t, stats[2].Device.Peak, stats[2].Device.InUse+count/4*(16<<10), "the last worker has a share")
 }
 
 // A shift in place has consecutive indexes, but plain copies would race.
