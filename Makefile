@@ -1,0 +1,47 @@
+# "make test" needs only Go. docs/development.md describes the other targets.
+
+GO ?= go
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/radixlut
+NVCC ?= $(CACHE)/nvcc-12.9.86/bin/nvcc
+CONDA ?= micromamba
+
+# Packages whose goroutines share state.
+CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/fanout/... ./internal/lookup/... ./multigpu/... ./lut/... ./radix/...
+
+.PHONY: test race lint cross kernels check-kernels gpu-pack
+
+test:
+	$(GO) test ./...
+
+race:
+	CGO_ENABLED=1 $(GO) test -race -short -timeout 40m $(CONCURRENT)
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) mod tidy -diff
+	$(GO) vet ./...
+	$(GO) tool -modfile=tools/lint/go.mod golangci-lint run ./...
+
+# A client must build with no driver binding, and so also for a browser.
+cross:
+	CGO_ENABLED=0 $(GO) build ./...
+	for target in linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build ./... || exit 1; \
+	done
+	GOOS=js GOARCH=wasm $(GO) build ./radix ./lut
+	! $(GO) list -deps ./radix ./lut | grep purego
+
+$(CACHE)/nvcc-12.9.86/bin/nvcc:
+	$(CONDA) create --yes --quiet --prefix $(CACHE)/nvcc-12.9.86 --override-channels --channel conda-forge \
+		cuda-nvcc=12.9.86 cuda-cudart-dev=12.9
+
+kernels: $(NVCC)
+	NVCC=$(NVCC) kernels/build.sh
+
+check-kernels: $(NVCC)
+	mkdir -p build/kernels
+	NVCC=$(NVCC) kernels/build.sh build/kernels
+	cmp build/kernels/kernels.fatbin kernels/kernels.fatbin
+
+gpu-pack:
+	GO=$(GO) tools/gpu/pack.sh build/gpu
