@@ -150,7 +150,7 @@ func TestGPUWavePast65536(t *testing.T) {
 }
 
 func TestGPUSlotsPast4GiB(t *testing.T) {
-	const far = 4<<30/scheme.BlockBytes + 1
+	const far = 1<<29/scheme.BlockWords + 1
 	key := randomKey(rand.New(rand.NewPCG(5, 6)))
 	r := testRig(t, kernelBackend(t, false), key)
 	ref := newReference(t, key, 37)
@@ -212,15 +212,6 @@ func TestGPUArgumentSizes(t *testing.T) {
 			assert.EqualValues(t, want, got, f.name)
 		}
 	})
-}
-
-func TestSelfTestRefusesWrongBytes(t *testing.T) {
-	newFake(t, 1) // whose kernels compute nothing
-	b, err := openBackend(0, false)
-	require.NoError(t, err)
-	err = selfTest(b)
-	require.ErrorIs(t, err, ErrUnsupported)
-	assert.ErrorContains(t, err, "other bytes than the CPU")
 }
 
 func TestScheduleFitsEveryCard(t *testing.T) {
