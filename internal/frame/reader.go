@@ -25,12 +25,13 @@ type Reader struct {
 // SniffBytes is how much of a file [Sniff] needs.
 const SniffBytes = len(Magic) + 2
 
-// Sniff returns the kind that the start of a file claims, unchecked.
-func Sniff(start []byte) (Kind, bool) {
+// Sniff returns the kind that the start of a file claims, unchecked, or 0 if it
+// is not one of ours.
+func Sniff(start []byte) Kind {
 	if len(start) < SniffBytes || !bytes.HasPrefix(start, []byte(Magic)) {
-		return 0, false
+		return 0
 	}
-	return Kind(le.Uint16(start[len(Magic):])), true
+	return Kind(le.Uint16(start[len(Magic):]))
 }
 
 // NewReader reads the header of a file that must be of the given kind.

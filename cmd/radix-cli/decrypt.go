@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/radix"
+)
+
+func newDecrypt() *cobra.Command {
+	var keyName string
+	cmd := &cobra.Command{
+		Use:     "decrypt --key CLIENT_KEY FILE",
+		Short:   "Print the values of a ciphertext file",
+		Long:    "Print the values of a ciphertext file in decimal, one a line. A bool is true or false.",
+		Example: "  radix-cli decrypt --key keys/client.key r.ct",
+		Args:    oneArg("FILE"),
+		RunE:    func(_ *cobra.Command, args []string) error { return decrypt(keyName, args[0]) },
+	}
+	addPath(cmd, &keyName, "key", "CLIENT_KEY", "the client key")
+	markRequired(cmd, "key")
+	return cmd
+}
+
+func decrypt(keyName, name string) error {
+	client, err := loadKey(keyName, radix.ReadClientKey)
+	if err != nil {
+		return err
+	}
+	in, err := openColumn(name, client, keyName)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	p := startProgress("decrypting", in.count)
+	defer p.stop()
+	for v, err := range in.values(p) {
+		if err != nil {
+			return err
+		}
+		n, err := radix.DecryptBig(client, v)
+		if err != nil {
+			return inFile(name, err)
+		}
+		if _, err := fmt.Fprintln(stdout{}, text.FormatValue(n, v.Type())); err != nil {
+			return err
+		}
+	}
+	return nil
+}

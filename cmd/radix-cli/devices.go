@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/cuda"
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/multigpu"
+)
+
+func newDevices() *cobra.Command {
+	return &cobra.Command{
+		Use:     "devices",
+		Short:   "List the GPUs and the CPU",
+		Long:    "List the GPUs and the CPU. The first column is what --devices takes.",
+		Example: "  radix-cli devices",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			infos, err := cuda.List()
+			if err != nil {
+				notice("%v", err)
+			}
+			cpu, err := multigpu.CPU()
+			if err != nil {
+				return err
+			}
+			defer closeDevices([]*multigpu.Device{cpu})
+
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			_, _ = fmt.Fprintln(table, "DEVICE\tNAME\tMEMORY\tDRIVER\tDETAIL")
+			for _, info := range append(infos, cpu.Info()) {
+				id, memory := fmt.Sprint(info.Ordinal), "-"
+				if info.Kind == "cpu" {
+					id = info.Kind
+				}
+				if info.Memory > 0 {
+					memory = text.FormatSize(info.Memory)
+				}
+				_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", id, text.Printable(info.Name), memory, cmp.Or(info.Driver, "-"), info.Detail)
+			}
+			return table.Flush()
+		},
+	}
+}

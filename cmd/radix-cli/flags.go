@@ -1,0 +1,142 @@
+package main
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/radix"
+)
+
+// A parsed is a flag that a function reads, so that a bad value is wrong usage
+// before anything runs.
+type parsed[T any] struct {
+	to          *T
+	parse       func(string) (T, error)
+	placeholder string
+	text        string
+}
+
+func (p *parsed[T]) String() string { return p.text }
+func (p *parsed[T]) Type() string   { return p.placeholder }
+
+func (p *parsed[T]) Set(s string) (err error) {
+	p.text = s
+	*p.to, err = p.parse(s)
+	return err
+}
+
+// A flagSpec describes a flag. One with no initial text starts as its variable is.
+type flagSpec struct {
+	name, placeholder, initial, usage string
+	suggest                           []string // for the shell, in place of file names
+}
+
+func addFlag[T any](cmd *cobra.Command, to *T, parse func(string) (T, error), spec flagSpec) {
+	p := &parsed[T]{to: to, parse: parse, placeholder: spec.placeholder}
+	if spec.initial != "" {
+		must(p.Set(spec.initial))
+	}
+	cmd.Flags().Var(p, spec.name, spec.usage)
+	if spec.suggest != nil {
+		must(cmd.RegisterFlagCompletionFunc(spec.name, cobra.FixedCompletions(spec.suggest, cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+// addChoice adds a flag whose value is one of the keys of choices.
+func addChoice[T any](cmd *cobra.Command, to *T, choices map[string]T, spec flagSpec) {
+	spec.suggest = slices.Sorted(maps.Keys(choices))
+	spec.placeholder = strings.Join(spec.suggest, "|")
+	addFlag(cmd, to, func(s string) (T, error) {
+		choice, ok := choices[s]
+		if !ok {
+			return choice, fmt.Errorf("it must be %s", strings.Join(spec.suggest, " or "))
+		}
+		return choice, nil
+	}, spec)
+}
+
+// addPath adds a flag that names one file or directory.
+func addPath(cmd *cobra.Command, to *string, name, placeholder, usage string) {
+	addFlag(cmd, to, func(s string) (string, error) {
+		if *to != "" {
+			return "", errors.New("it is given twice")
+		}
+		return s, checkPath(s)
+	}, flagSpec{name: name, placeholder: placeholder, usage: usage})
+}
+
+func checkPath(s string) error {
+	switch s {
+	case "":
+		return errors.New("the name is empty")
+	case "-":
+		return errors.New("for a standard stream, write /dev/stdin or /dev/stdout")
+	}
+	return nil
+}
+
+var commonTypes = []string{"bool", "u8", "u16", "u32", "u64", "u128", "u256", "i8", "i16", "i32", "i64", "i128", "i256"}
+
+func addType(cmd *cobra.Command, to *radix.Type, usage string) {
+	addFlag(cmd, to, radix.ParseType, flagSpec{name: "type", placeholder: "TYPE", usage: usage, suggest: commonTypes})
+}
+
+func addParams(cmd *cobra.Command, to *params.Set) {
+	var names []string
+	for _, set := range params.All() {
+		names = append(names, set.String())
+	}
+	addFlag(cmd, to, params.ByName, flagSpec{
+		name: "params", placeholder: "NAME", initial: params.Default.String(),
+		usage: "parameter set: " + strings.Join(names, ", "), suggest: names,
+	})
+}
+
+func addObjective(cmd *cobra.Command, to *radix.Objective) {
+	addChoice(cmd, to, map[string]radix.Objective{"latency": radix.ForLatency, "throughput": radix.ForThroughput},
+		flagSpec{name: "for", initial: "latency", usage: "plan for few waves, or for few lookups"})
+}
+
+func addSeed(cmd *cobra.Command, to *[32]byte, usage string) {
+	addFlag(cmd, to, func(s string) (seed [32]byte, err error) {
+		b, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "0x"))
+		if err != nil || len(b) != len(seed) {
+			return seed, errors.New("a seed is 32 bytes, as 64 hexadecimal digits")
+		}
+		return [32]byte(b), nil
+	}, flagSpec{name: "seed", placeholder: "HEX", usage: usage, suggest: []string{}})
+}
+
+// commaList turns a reader of one item into a reader of a list.
+func commaList[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(s string) (items []T, err error) {
+		for field := range strings.SplitSeq(s, ",") {
+			item, err := parse(strings.TrimSpace(field))
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
+		return items, nil
+	}
+}
+
+func markRequired(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		must(cmd.MarkFlagRequired(name))
+	}
+}
+
+// must is for the setting up of commands, which only our own mistake can fail.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

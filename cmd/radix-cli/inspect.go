@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/frame"
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/radix"
+	"github.com/radixlut/radixlut/tfhe"
+)
+
+func newInspect() *cobra.Command {
+	return &cobra.Command{
+		Use:     "inspect FILE",
+		Short:   "Check a key or a ciphertext file, and say what it holds",
+		Long:    "Check a key or a ciphertext file from end to end, and say what it holds.\nIt needs no key, and prints no secret.",
+		Example: "  radix-cli inspect keys/server.key\n  radix-cli inspect r.ct",
+		Args:    oneArg("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			description, err := readFile(args[0], inspect)
+			if err == nil {
+				_, err = io.WriteString(cmd.OutOrStdout(), description)
+			}
+			return err
+		},
+	}
+}
+
+func inspect(file io.Reader) (string, error) {
+	r := bufio.NewReader(file)
+	start, _ := r.Peek(frame.SniffBytes) // the reader below meets any error again
+	kind := frame.Sniff(start)
+	head := field("kind", kind) + field("format", frame.Version)
+	switch kind {
+	case frame.ClientKey:
+		return inspectKey(head, r, radix.ReadClientKey)
+	case frame.ServerKey:
+		return inspectKey(head, r, radix.ReadServerKey)
+	case frame.Block:
+		c, err := tfhe.ReadCiphertext(r)
+		if err != nil {
+			return "", err
+		}
+		return head + ownerFields(c.Params(), c.KeyID()) + field("degree", c.Degree()) + field("noise", c.NoiseLevel()), nil
+	}
+	list, err := radix.NewListReader(r)
+	if err != nil {
+		return "", err
+	}
+	count, err := countValues(list)
+	return head + ownerFields(list.Params(), list.KeyID()) + field("type", list.Type()) + field("values", count), err
+}
+
+func inspectKey[K key](head string, r io.Reader, read func(io.Reader) (K, error)) (string, error) {
+	defer startProgress("checking the file", unknownTotal).stop()
+	k, err := read(r)
+	if err != nil {
+		return "", err
+	}
+	return head + ownerFields(k.Params(), k.ID()) + field("for tests", k.ForTests()), nil
+}
+
+func ownerFields(set params.Set, keyID string) string {
+	return field("params", set) + field("secure", set.Secure()) + field("key", keyID)
+}
+
+func field(name string, value any) string { return fmt.Sprintf("%-10s %v\n", name+":", value) }

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/text"
+)
+
+func newPlan() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "plan --in NAME=TYPE... PROGRAM",
+		Short: "Say what one row of a program costs",
+		Long: `Say what one row of a program costs: its lookups, its waves, and the most memory
+that it takes on any of the devices, server key included. It needs no key.` + programHelp(),
+		Example: `  radix-cli plan --in a=u64 --in b=u64 'a * b'
+  radix-cli plan --in a=u64 --in b=u64 --for throughput --json 'a * b'`,
+		Args: oneArg("PROGRAM"),
+	}
+	flags, devices := addTypedFlags(cmd), addDeviceFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := plan(flags, devices, args[0])
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(c)
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), field("lookups", c.Lookups)+field("waves", c.Waves)+
+			field("memory", fmt.Sprintf("%s on a device", text.FormatSize(c.DeviceBytes))))
+		return err
+	}
+	return cmd
+}
+
+type cost struct {
+	Lookups     int   `json:"lookups"`
+	Waves       int   `json:"waves"`
+	DeviceBytes int64 `json:"device_bytes"`
+}
+
+func plan(flags *typedFlags, hardware *deviceFlags, arg string) (cost, error) {
+	program, err := flags.compile(arg)
+	if err != nil {
+		return cost{}, err
+	}
+	devices, err := hardware.open()
+	if err != nil {
+		return cost{}, err
+	}
+	defer closeDevices(devices)
+	defer startProgress("sizing", unknownTotal).stop()
+	stats, err := program.Memory(devices...)
+	c := cost{Lookups: program.Cost().Lookups, Waves: program.Cost().Waves}
+	for _, s := range stats {
+		c.DeviceBytes = max(c.DeviceBytes, s.Device.Peak)
+	}
+	return c, err
+}

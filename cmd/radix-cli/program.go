@@ -1,0 +1,114 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/lang"
+	"github.com/radixlut/radixlut/internal/ops"
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/radix"
+)
+
+// programHelp is the part of the help that every command with a PROGRAM shares.
+func programHelp() string {
+	var b strings.Builder
+	b.WriteString(`
+
+A PROGRAM is Go: one expression, or := statements and a return. @FILE reads it
+from a file. It has Go's operators, conversions such as u32(x), and:
+
+`)
+	width := 0
+	for _, op := range ops.All() {
+		if !op.Function() {
+			continue
+		}
+		if width += 2 + len(op.Syntax); width > 80 {
+			b.WriteString("\n")
+			width = 2 + len(op.Syntax)
+		}
+		b.WriteString("  " + op.Syntax)
+	}
+	return b.String()
+}
+
+// A binding is the value of one --in.
+type binding[T any] struct {
+	name  string
+	value T
+}
+
+// addBindings adds the repeated flag --in NAME=VALUE.
+func addBindings[T any](cmd *cobra.Command, to *[]binding[T], parse func(string) (T, error), placeholder, usage string) {
+	addFlag(cmd, to, func(s string) ([]binding[T], error) {
+		name, rest, ok := strings.Cut(s, "=")
+		if !ok {
+			return nil, fmt.Errorf("it must be %s", placeholder)
+		}
+		if err := lang.CheckName(name); err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(*to, func(b binding[T]) bool { return b.name == name }) {
+			return nil, fmt.Errorf("there already is an input named %s", name)
+		}
+		value, err := parse(rest)
+		return append(*to, binding[T]{name, value}), err
+	}, flagSpec{name: "in", placeholder: placeholder, usage: usage})
+	markRequired(cmd, "in")
+}
+
+// compile plans the PROGRAM argument.
+func compile(arg string, inputs []binding[radix.Type], set params.Set, objective radix.Objective) (_ *radix.Program, err error) {
+	name, src := "program", arg
+	if file, ok := strings.CutPrefix(arg, "@"); ok {
+		name = file
+		if src, err = readFile(file, readProgram); err != nil {
+			return nil, err
+		}
+	}
+	defer startProgress("planning", unknownTotal).stop()
+	var typed []lang.Input
+	for _, in := range inputs {
+		typed = append(typed, lang.Input{Name: in.name, Type: in.value})
+	}
+	var program *radix.Program
+	checked, err := lang.Parse(src, typed)
+	if err == nil {
+		program, err = checked.Compile(set, objective)
+	}
+	if errors.As(err, new(*lang.Error)) {
+		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	return program, err
+}
+
+func readProgram(r io.Reader) (string, error) {
+	src, err := text.ReadAll(r, lang.MaxSize)
+	return strings.TrimSuffix(src, "\n"), err
+}
+
+// typedFlags are the flags of the commands that plan a program without a key.
+type typedFlags struct {
+	inputs    []binding[radix.Type]
+	set       params.Set
+	objective radix.Objective
+}
+
+func addTypedFlags(cmd *cobra.Command) *typedFlags {
+	f := new(typedFlags)
+	addBindings(cmd, &f.inputs, radix.ParseType, "NAME=TYPE", "an input of the program; repeat for each")
+	addObjective(cmd, &f.objective)
+	addParams(cmd, &f.set)
+	return f
+}
+
+func (f *typedFlags) compile(arg string) (*radix.Program, error) {
+	return compile(arg, f.inputs, f.set, f.objective)
+}

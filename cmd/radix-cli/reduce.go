@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/radix"
+)
+
+type reduceFlags struct {
+	key, op, out string
+	typ          radix.Type
+	devices      *deviceFlags
+}
+
+func newReduce() *cobra.Command {
+	var f reduceFlags
+	cmd := &cobra.Command{
+		Use:   "reduce --key SERVER_KEY --op sum|min|max --out FILE FILE",
+		Short: "Reduce a list of ciphertexts to its sum, minimum or maximum",
+		Long: `Reduce a list of ciphertexts to one value, with only the server key. A sum wraps
+like any other, so give it a --type that is wide enough.`,
+		Example: "  radix-cli reduce --key server.key --op sum --type u64 --out total.ct a.ct",
+		Args:    oneArg("FILE"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.reduce(cmd.Context(), args[0]) },
+	}
+	addPath(cmd, &f.key, "key", "SERVER_KEY", "the server key")
+	addChoice(cmd, &f.op, map[string]string{"sum": "sum", "min": "min", "max": "max"}, flagSpec{name: "op", usage: "what to compute"})
+	addType(cmd, &f.typ, "convert each value to this type first")
+	addPath(cmd, &f.out, "out", "FILE", "the ciphertext file to write")
+	f.devices = addDeviceFlags(cmd)
+	markRequired(cmd, "key", "op", "out")
+	return cmd
+}
+
+func (f *reduceFlags) reduce(ctx context.Context, name string) error {
+	if f.typ == radix.Bool {
+		return usagef("--type must be an integer type")
+	}
+	server, err := loadKey(f.key, radix.ReadServerKey)
+	if err != nil {
+		return err
+	}
+	in, err := openColumn(name, server, f.key)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	t := cmp.Or(f.typ, in.Type())
+	if t == radix.Bool {
+		return fmt.Errorf("%s holds bools; add a --type such as u32 to take them as 0 and 1", name)
+	}
+	lists, err := createLists(f.out)
+	if err != nil {
+		return err
+	}
+	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
+		result, err := f.fold(ctx, ev, in, t)
+		if err != nil {
+			return err
+		}
+		return lists[0].Write(result)
+	})
+	if err != nil {
+		return err
+	}
+	in.close() // Windows cannot replace a file that is open
+	return commitLists(lists)
+}
+
+func (f *reduceFlags) fold(ctx context.Context, ev *radix.Evaluator, in *column, t radix.Type) (result *radix.Value, err error) {
+	p := startProgress("computing", in.count)
+	defer p.stop()
+	var inputErr error
+	values := untilError(in.values(p), &inputErr)
+	if f.op != "sum" && t != in.Type() { // a sum converts by itself
+		cast, err := radix.Compile(in.Params(), func(c *radix.Circuit) { c.Output(c.Input(in.Type()).Cast(t)) })
+		if err != nil {
+			return nil, err
+		}
+		values = untilError(mapValues(ctx, ev, cast, values), &inputErr)
+	}
+	switch f.op {
+	case "sum":
+		result, err = ev.SumOf(ctx, t, values)
+	case "min":
+		result, err = ev.MinOf(ctx, values)
+	default:
+		result, err = ev.MaxOf(ctx, values)
+	}
+	return result, cmp.Or(inputErr, err)
+}
+
+// mapValues streams values through a program of one input and one result.
+func mapValues(ctx context.Context, ev *radix.Evaluator, p *radix.Program, values iter.Seq[*radix.Value]) iter.Seq2[*radix.Value, error] {
+	rows := func(yield func([]*radix.Value) bool) {
+		values(func(v *radix.Value) bool { return yield([]*radix.Value{v}) })
+	}
+	return func(yield func(*radix.Value, error) bool) {
+		for results, err := range ev.Stream(ctx, p, rows) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(results[0], nil) {
+				return
+			}
+		}
+	}
+}
+
+// untilError yields the values of seq, and keeps the error that ends them.
+func untilError[T any](seq iter.Seq2[T, error], first *error) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for v, err := range seq {
+			if *first = cmp.Or(*first, err); err != nil || !yield(v) {
+				return
+			}
+		}
+	}
+}

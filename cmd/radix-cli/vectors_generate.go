@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/ops"
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/internal/vectors"
+	"github.com/radixlut/radixlut/radix"
+)
+
+func newGenerate() *cobra.Command {
+	var out, dir string
+	spec := vectors.Spec{Ops: ops.All()}
+	cmd := &cobra.Command{
+		Use:   "generate --out FILE",
+		Short: "Write test vectors as JSON Lines",
+		Long: `Write test vectors as JSON Lines: an operation, its clear inputs and results, and
+the hashes of its ciphertexts. The same flags give the same file on any devices.`,
+		Example: `  radix-cli vectors generate --out v.jsonl --types u8,i8 --ops add,mul --count 8
+  radix-cli vectors generate --out v.jsonl --ops add --files v`,
+		Args: cobra.NoArgs,
+	}
+	addPath(cmd, &out, "out", "FILE", "the file to write")
+	addSeed(cmd, &spec.Keys.Seed, "32 bytes that determine the keys and the values (default all zero)")
+	addFlag(cmd, &spec.Types, commaList(radix.ParseType),
+		flagSpec{name: "types", placeholder: "LIST", initial: "bool,u8,i8", usage: "the types to cover", suggest: commonTypes})
+	addFlag(cmd, &spec.Ops, commaList(parseOp),
+		flagSpec{name: "ops", placeholder: "LIST", usage: "the operations to cover (default all)", suggest: opNames()})
+	addFlag(cmd, &spec.Count, parseCount,
+		flagSpec{name: "count", placeholder: "N", initial: "4", usage: "vectors for each operation and type", suggest: []string{}})
+	addPath(cmd, &dir, "files", "DIR", "also write the keys and the ciphertexts to this directory")
+	addParams(cmd, &spec.Keys.Params)
+	devices := addDeviceFlags(cmd)
+	markRequired(cmd, "out")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return generate(cmd.Context(), spec, out, dir, devices) }
+	return cmd
+}
+
+func opNames() (names []string) {
+	for _, op := range ops.All() {
+		names = append(names, op.Name)
+	}
+	return names
+}
+
+func parseOp(name string) (*ops.Op, error) {
+	if op := ops.ByName(name); op != nil {
+		return op, nil
+	}
+	return nil, fmt.Errorf("%s is not one of %s", text.Quote(name), strings.Join(opNames(), ", "))
+}
+
+func parseCount(s string) (int, error) {
+	const most = 1_000_000
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 1 || n > most {
+		return 0, fmt.Errorf("it must be from 1 to %d", most)
+	}
+	return n, nil
+}
+
+func generate(ctx context.Context, spec vectors.Spec, out, dir string, devices *deviceFlags) error {
+	if spec.Len() == 0 {
+		return usagef("none of the operations takes any of the types")
+	}
+	client := spec.Keys.Client()
+	warnIfWeak(client)
+	if dir != "" { // first, because out may be in it
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return inFile(dir, err)
+		}
+	}
+	file, err := createOutput(out)
+	if err != nil {
+		return err
+	}
+	var server *radix.ServerKey
+	if dir == "" {
+		server = makeServerKey(client)
+	} else if server, err = writeKeys(dir, client, true, false); err != nil {
+		return err
+	}
+
+	err = devices.withEvaluator(server, func(ev *radix.Evaluator) error {
+		p := startProgress("generating", spec.Len())
+		defer p.stop()
+		line := 0
+		for c, err := range spec.Cases() {
+			if line++; err == nil {
+				err = generateOne(ctx, ev, c, file, dir, line)
+			}
+			if err != nil {
+				return fmt.Errorf("vector %d: %w", line, err)
+			}
+			p.step()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return outputs.Commit()
+}
+
+func generateOne(ctx context.Context, ev *radix.Evaluator, c *vectors.Case, file io.Writer, dir string, line int) error {
+	result, err := c.Run(ctx, ev)
+	if err != nil {
+		return err
+	}
+	c.Record(result)
+	if wrong := c.Mismatches(result); len(wrong) > 0 {
+		return fmt.Errorf("%s of %v: %s", c.Op, c.Inputs, wrong[0])
+	}
+	if dir != "" {
+		if err := writeValues(dir, fmt.Sprintf("%d-in", line), result.Inputs); err != nil {
+			return err
+		}
+		if err := writeValues(dir, fmt.Sprintf("%d-out", line), result.Outputs); err != nil {
+			return err
+		}
+	}
+	return c.Write(file)
+}
+
+func writeValues(dir, prefix string, values []*radix.Value) error {
+	for i, v := range values {
+		f, err := createOutput(filepath.Join(dir, fmt.Sprintf("%s%d.ct", prefix, i+1)))
+		if err != nil {
+			return err
+		}
+		if err := fill(f, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/internal/vectors"
+	"github.com/radixlut/radixlut/radix"
+)
+
+func newVerify() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Replay test vectors, and report each mismatch",
+		Long: `Replay test vectors, report each mismatch with its line, and fail if there is any.
+Of a vector from another version of the engine, only the clear result is checked.`,
+		Example: "  radix-cli vectors verify --devices 0 vectors/default.jsonl",
+		Args:    oneArg("FILE"),
+	}
+	devices := addDeviceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return verify(cmd.Context(), args[0], devices) }
+	return cmd
+}
+
+func verify(ctx context.Context, name string, flags *deviceFlags) error {
+	lines, err := readFile(name, readVectors)
+	if err != nil {
+		return err
+	}
+	other := slices.DeleteFunc(slices.Clone(lines), func(l vectors.Line) bool { return l.Engine == vectors.Engine })
+	if len(other) > 0 {
+		notice("%s from another version of the engine (%s, and this is %s): hashes are not compared, only clear results",
+			text.Count(len(other), "vector"), text.Quote(other[0].Engine), vectors.Engine)
+	}
+	devices, err := flags.open()
+	if err != nil {
+		return err
+	}
+	defer closeDevices(devices)
+
+	// Keys are slow to make, so all the lines of one key set go together.
+	failed := 0
+	for rest := slices.Clone(lines); len(rest) > 0; {
+		keys := rest[0].Keys
+		var group []vectors.Line
+		rest = slices.DeleteFunc(rest, func(l vectors.Line) bool {
+			if l.Keys == keys {
+				group = append(group, l)
+			}
+			return l.Keys == keys
+		})
+		ev, err := newEvaluator(makeServerKey(keys.Client()), devices)
+		if err != nil {
+			return err
+		}
+		n, err := replay(ctx, ev, group)
+		if err := errors.Join(err, ev.Close()); err != nil {
+			return inFile(name, err)
+		}
+		failed += n
+	}
+	if failed > 0 {
+		return fmt.Errorf("%s: %d of %s did not match", name, failed, text.Count(len(lines), "vector"))
+	}
+	_, err = fmt.Fprintf(stdout{}, "%s matched on %s\n", text.Count(len(lines), "vector"), describeDevices(devices))
+	return err
+}
+
+func readVectors(r io.Reader) (lines []vectors.Line, err error) {
+	for line, err := range vectors.Read(r) {
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 0 {
+		return nil, errors.New("it holds no vectors")
+	}
+	return lines, nil
+}
+
+// replay prints the mismatches of lines, and returns how many lines have any.
+func replay(ctx context.Context, ev *radix.Evaluator, lines []vectors.Line) (failed int, err error) {
+	p := startProgress("verifying", len(lines))
+	defer p.stop()
+	for _, line := range lines {
+		result, err := line.Run(ctx, ev)
+		if err != nil {
+			return failed, fmt.Errorf("line %d: %w", line.Number, err)
+		}
+		if wrong := line.Mismatches(result); len(wrong) > 0 {
+			failed++
+			report := fmt.Sprintf("line %d: %s of %v: %s", line.Number, line.Op, line.Inputs, strings.Join(wrong, "; "))
+			if _, err := fmt.Fprintln(stdout{}, text.Printable(report)); err != nil {
+				return failed, err
+			}
+		}
+		p.step()
+	}
+	return failed, nil
+}

@@ -1,0 +1,80 @@
+// Package lang reads the programs of the command line, which are a small part of
+// Go: one expression, or := statements and a return.
+//
+// [Parse] checks a program against the types of its inputs, and reduces it to a
+// list of calls of the operations in package ops. docs/cli.md is the reference.
+package lang
+
+import (
+	"fmt"
+	"go/token"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/radix"
+)
+
+const (
+	// MaxSize bounds a program, in bytes.
+	MaxSize = 256 << 10
+
+	// MaxNesting bounds how deep parentheses, calls and operators nest. A chain
+	// such as a + b + c is one level, however long.
+	MaxNesting = 200
+
+	// MaxConstantBits bounds a constant, and each step on the way to it.
+	MaxConstantBits = 8192
+)
+
+// An Input is a name that a program may use.
+type Input struct {
+	Name string
+	Type radix.Type
+}
+
+// CheckName returns an error unless name can be that of an input.
+func CheckName(name string) error {
+	if !token.IsIdentifier(name) || name == "_" {
+		return fmt.Errorf("%s is not a name; use letters, digits and _, as in Go", text.Quote(name))
+	}
+	return nil
+}
+
+// An Error is a mistake at a place in a program.
+type Error struct {
+	Line, Column int    // from 1; a column counts characters
+	Source       string // the whole line
+	Err          error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %v", e.Line, e.Column, e.Err) }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Excerpt returns the line around the mistake, safe to print, and a second line
+// that points to it.
+func (e *Error) Excerpt() (line, pointer string) {
+	const reach = 60
+	chars := []rune(strings.ReplaceAll(e.Source, "\t", " "))
+	at := min(e.Column-1, len(chars))
+	before := text.Printable(string(chars[max(0, at-reach):at]))
+	after := text.Printable(string(chars[at:min(len(chars), at+reach)]))
+	return before + after, strings.Repeat(" ", utf8.RuneCountInString(before)) + "^"
+}
+
+// A source is the text of a program.
+type source string
+
+// errorAt places err at a byte of s, or at its end.
+func (s source) errorAt(offset int, err error) error {
+	offset = max(0, min(offset, len(strings.TrimRight(string(s), " \t\r\n"))))
+	start := strings.LastIndexByte(string(s[:offset]), '\n') + 1
+	line, _, _ := strings.Cut(string(s[start:]), "\n")
+	return &Error{
+		Line:   1 + strings.Count(string(s[:start]), "\n"),
+		Column: 1 + utf8.RuneCountInString(string(s[start:offset])),
+		Source: strings.TrimSuffix(line, "\r"),
+		Err:    err,
+	}
+}

@@ -1,0 +1,98 @@
+package lang
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"strings"
+
+	"github.com/radixlut/radixlut/internal/text"
+)
+
+// A program is parsed as the body of a function.
+const (
+	prologue = "package p; func _() {\n"
+	epilogue = "\n}"
+)
+
+// offsetOf returns the byte of the program that pos stands for. The first file
+// of a set starts at position 1.
+func offsetOf(pos token.Pos) int { return int(pos) - 1 - len(prologue) }
+
+// statements parses s.
+func (s source) statements() ([]ast.Stmt, error) {
+	if len(s) > MaxSize {
+		return nil, s.errorAt(MaxSize, fmt.Errorf("the program is longer than %d bytes", MaxSize))
+	}
+	if err := s.screen(); err != nil {
+		return nil, err
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", prologue+string(s)+epilogue, parser.SkipObjectResolution)
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		message := strings.NewReplacer(
+			"found '}'", "found the end of the program",
+			"expected 1 expression", "several results need a return",
+			"expected ';'", "expected an operator or the end of the statement",
+		).Replace(list[0].Msg)
+		return nil, s.errorAt(list[0].Pos.Offset-len(prologue), errors.New(message))
+	}
+	if err != nil {
+		return nil, err
+	}
+	var statements []ast.Stmt
+	for _, stmt := range file.Decls[0].(*ast.FuncDecl).Body.List {
+		if _, empty := stmt.(*ast.EmptyStmt); !empty {
+			statements = append(statements, stmt)
+		}
+	}
+	if len(statements) == 0 {
+		return nil, s.errorAt(0, errors.New("the program is empty"))
+	}
+	return statements, nil
+}
+
+// screen refuses the tokens that no program has. Without braces and open
+// comments, nothing can reach outside the function that s is wrapped in.
+func (s source) screen() (first error) {
+	file := token.NewFileSet().AddFile("", -1, len(s))
+	var scan scanner.Scanner
+	scan.Init(file, []byte(s), func(pos token.Position, message string) {
+		if first == nil {
+			first = s.errorAt(pos.Offset, errors.New(message))
+		}
+	}, 0)
+	for depth := 0; first == nil; {
+		pos, tok, literal := scan.Scan()
+		var err error
+		switch {
+		case tok == token.EOF:
+			return first
+		case tok == token.LPAREN:
+			if depth++; depth > MaxNesting {
+				err = errNesting
+			}
+		case tok == token.RPAREN:
+			if depth--; depth < 0 {
+				err = errors.New("this ) closes nothing")
+			}
+		case tok == token.INT && len(literal) > 1 && literal[0] == '0' && strings.ContainsRune("0123456789_", rune(literal[1])):
+			// Go reads it as octal, and the values of the command line as decimal.
+			err, first = fmt.Errorf("%s could be decimal or octal; drop the leading zero, or write 0o", text.Quote(literal)), nil
+		case tok == token.IF, tok == token.SELECT:
+			err = fmt.Errorf("a program has no %v; use ifelse(condition, x, y)", tok)
+		case tok == token.ARROW:
+			err = errors.New("a program has no <-; write < - with a space")
+		case tok.IsKeyword() && tok != token.RETURN, tok == token.LBRACE, tok == token.RBRACE, tok == token.LBRACK:
+			err = fmt.Errorf("a program has no %v; it is one expression, or := statements and a return", tok)
+		}
+		if err != nil && first == nil {
+			first = s.errorAt(file.Offset(pos), err)
+		}
+	}
+	return first
+}
+
+var errNesting = fmt.Errorf("the program nests more than %d deep", MaxNesting)
