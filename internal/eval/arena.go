@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// growth is the factor by which an arena grows, since each step stalls copies.
-	growth = 4
+	// Each step of growth stalls copies, so an arena grows fourfold up to
+	// smallArena slots, 256 MiB, and doubles from there.
+	smallArena = 1 << 14
 	// An arena takes over 1/memoryShare of a device only for a row that needs it.
 	memoryShare = 4
 	// assumedMemory stands in for a device's where that is not known.
@@ -151,17 +152,18 @@ func (a *arena) place(j *job) (bool, error) {
 }
 
 // wanted returns the size to grow to for j. A first job gets just what it needs,
-// and a batch of known length its whole window at once. Other sizes are powers
-// of two, which the pool is likely to have cached.
+// and a batch of known length its whole window at once, with some room for calls.
+// Other sizes are powers of two, which the pool is likely to have cached.
 func (a *arena) wanted(j *job) int {
-	rows := int64(1)
+	rows := 1
 	if j.batch != nil {
 		lanes := len(a.lane.engine.lanes)
-		rows = int64(max(1, min((j.batch.rows+lanes-1)/lanes, a.lane.window(j.program)+1)))
+		rows = max(1, min((j.batch.rows+lanes-1)/lanes, a.lane.window(j.program)+1))
 	}
-	size := int64(a.len()) + rows*int64(j.program.slots())
+	size := int64(a.len()) + int64(rows+rows/8)*int64(j.program.slots())
 	if a.jobs > 0 {
-		size = max(int64(1)<<bits.Len64(uint64(size-1)), int64(growth)<<(bits.Len(uint(a.len()))-1))
+		size = max(size, int64(min(3*a.len(), smallArena)))
+		size = 1 << bits.Len64(uint64(size-1))
 	}
 	return int(min(size, int64(a.most)))
 }

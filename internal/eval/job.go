@@ -129,7 +129,8 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([]*value.Value
 	l, p := j.lane, j.program
 	// A copy that is queued early holds a stage and blocks the stream, so only a
 	// job that is alone saves itself this wait.
-	if !j.alone() || len(p.Outputs) == 0 {
+	early := j.alone() && len(p.Outputs) > 0
+	if !early {
 		if err := ready.Wait(ctx); err != nil {
 			return nil, err
 		}
@@ -139,13 +140,19 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([]*value.Value
 		n := min(l.stages.blocks, len(p.Plan.Results)-first)
 		err := l.stages.with(ctx, j.class, func(stage *device.Buffer) error {
 			copied, err := l.arena.read(stage, j.base+p.Plan.Slots+first, n, ready)
-			if err == nil {
-				err = copied.Wait(ctx)
+			if err != nil {
+				return err
 			}
-			if words := device.View[uint64](stage.Bytes()); err == nil && words != nil {
+			if early && !stage.Worker().Dry() {
+				outputs.reserve()
+			}
+			if err := copied.Wait(ctx); err != nil {
+				return err
+			}
+			if words := device.View[uint64](stage.Bytes()); words != nil {
 				outputs.write(words[:n*scheme.BlockWords])
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, err

@@ -37,6 +37,9 @@ type repair struct {
 // findRepair returns the repair that row needs. Masks are told apart by their
 // first words: a false match costs a lookup, and changes no result.
 func findRepair(key *scheme.ServerKey, p *Program, row []*value.Value) *repair {
+	if len(p.Outputs) == 0 {
+		return nil
+	}
 	heads := make([]uint64, 0, len(p.Plan.Inputs))
 	for i, v := range row {
 		switch {
@@ -113,13 +116,9 @@ func (r *repair) addZeros(words []uint64, first int) {
 	}
 }
 
-var identity = func() []scheme.Table {
-	var t scheme.Table
-	for m := range t {
-		t[m] = scheme.Encode(m)
-	}
-	return []scheme.Table{t}
-}()
+// identity covers only the values of a clean block, since a table with smaller
+// entries leaves less noise.
+var identity = []scheme.Table{{0, scheme.Encode(1), scheme.Encode(2), scheme.Encode(3)}}
 
 // refresh returns the wave that renews the noise of the copies in place, or nil
 // if there are none.

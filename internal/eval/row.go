@@ -58,6 +58,19 @@ type rowWriter struct {
 	row     []*value.Value
 }
 
+// reserve allocates the next value and touches its pages, for a caller that has
+// time to spare before its blocks arrive.
+func (w *rowWriter) reserve() {
+	const pageWords = 512
+	if w.pending == nil {
+		words := make([]uint64, w.rest[0].Blocks()*scheme.BlockWords)
+		for i := 0; i < len(words); i += pageWords {
+			words[i] = 1
+		}
+		w.pending = words[:0]
+	}
+}
+
 func (w *rowWriter) write(src []uint64) {
 	for len(src) > 0 {
 		t := w.rest[0]

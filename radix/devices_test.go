@@ -1,0 +1,252 @@
+package radix_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/radixlut/radixlut/internal/device/devicetest"
+	"github.com/radixlut/radixlut/multigpu"
+	"github.com/radixlut/radixlut/radix"
+)
+
+// checked returns CPU devices that fail the test on any race or leak.
+func checked(t *testing.T, n int, opts ...multigpu.Option) []*multigpu.Device {
+	return devicetest.New(t).OpenN(n, opts...)
+}
+
+// mixedLoad runs a batch and a call for each of its rows, all at once, and
+// requires the given hashes of both.
+func (k *task) mixedLoad(t *testing.T, ev *radix.Evaluator, want []string) {
+	var calls errgroup.Group
+	alone := make([]string, len(k.rows))
+	for i := range k.rows {
+		calls.Go(func() (err error) {
+			alone[i], err = k.call(t.Context(), ev, i)
+			return err
+		})
+	}
+	batch, err := k.batch(t.Context(), ev)
+	require.NoError(t, errors.Join(err, calls.Wait()))
+	require.Equal(t, want, batch)
+	require.Equal(t, want, alone)
+}
+
+func TestBytesDependOnNeitherDevicesNorLoad(t *testing.T) {
+	k := testKeys()
+	task := k.task(t, k.compile(t, transferOf(radix.Uint(6))), scale(3, 6))
+	task.rows[1][2] = task.rows[1][0] // so that one row is repaired
+	results, err := k.evaluator(t).Run(t.Context(), task.program, task.rows[1]...)
+	require.NoError(t, err)
+	task.want[1] = k.text(results...)
+	want, err := task.batch(t.Context(), k.evaluator(t))
+	require.NoError(t, err)
+
+	for _, n := range scale([]int{2}, []int{1, 2, 3, 8}) {
+		t.Run(fmt.Sprint(n, " devices"), func(t *testing.T) {
+			ev := k.evaluator(t, radix.On(checked(t, n)...))
+			alone, err := task.call(t.Context(), ev, 1)
+			require.NoError(t, err)
+			assert.Equal(t, want[1], alone)
+			task.mixedLoad(t, ev, want)
+		})
+	}
+	t.Run("one stream", func(t *testing.T) {
+		task.mixedLoad(t, k.evaluator(t, radix.On(checked(t, 2, multigpu.MaxStreams(1))...)), want)
+	})
+}
+
+func TestRowsAreDealtOutAndALoneCallFansOut(t *testing.T) {
+	k, checker := testKeys(), devicetest.New(t)
+	devices := checker.OpenN(3)
+	ev := k.evaluator(t, radix.On(devices...))
+	task := k.task(t, k.compile(t, binaryOf(radix.U16, radix.Var.And)), 6)
+	counts := func() (busy, peerCopies int) {
+		for _, d := range devices {
+			c := checker.Backend(d).Counts()
+			busy, peerCopies = busy+min(c.Lookups, 1), peerCopies+c.PeerCopies
+		}
+		return busy, peerCopies
+	}
+	counts()
+
+	// No row may end before the last is dealt, or one device could take them all.
+	checker.Pause()
+	for _, err := range ev.Stream(t.Context(), task.program, func(yield func([]*radix.Value) bool) {
+		slices.Values(task.rows)(yield)
+		checker.Resume()
+	}) {
+		require.NoError(t, err)
+	}
+	busy, peerCopies := counts()
+	assert.Equal(t, 3, busy)
+	assert.Zero(t, peerCopies)
+
+	_, err := task.call(t.Context(), ev, 0)
+	require.NoError(t, err)
+	busy, peerCopies = counts()
+	assert.Greater(t, busy, 1)
+	assert.NotZero(t, peerCopies)
+}
+
+// requireDryRunHolds needs devices that nothing has used.
+func (k *task) requireDryRunHolds(t *testing.T, devices ...*multigpu.Device) {
+	predicted, err := k.program.Memory(devices...)
+	require.NoError(t, err)
+	_, err = k.call(t.Context(), k.evaluator(t, radix.On(devices...)), 0)
+	require.NoError(t, err)
+	for i, d := range devices {
+		assert.Equal(t, predicted[i].Device.Peak, d.MemoryStats().Device.Peak, "device %d", i)
+		assert.Equal(t, predicted[i].Pinned.Peak, d.MemoryStats().Pinned.Peak, "pinned memory of device %d", i)
+	}
+}
+
+func TestDryRunEqualsThePeak(t *testing.T) {
+	k := testKeys()
+	task := k.task(t, k.compile(t, binaryOf(radix.U16, radix.Var.Add)), 1)
+	task.requireDryRunHolds(t, checked(t, 1)...)
+	task.requireDryRunHolds(t, checked(t, 3)...)
+}
+
+func TestLimitsMakeSmallerPiecesBeforeAnError(t *testing.T) {
+	k := testKeys()
+	task := k.task(t, k.compile(t, transferOf(radix.Uint(4))), scale(4, 8))
+	need, err := task.program.Memory(checked(t, 1)...)
+	require.NoError(t, err)
+	want, err := task.batch(t.Context(), k.evaluator(t))
+	require.NoError(t, err)
+
+	// One row at a time, then a few.
+	for _, limit := range []int64{need[0].Device.Peak, need[0].Device.Peak + 1<<20} {
+		devices := checked(t, 2, multigpu.MaxMemory(limit), multigpu.MaxPinned(2<<20), multigpu.MaxUnused(0))
+		ev := k.evaluator(t, radix.On(devices...))
+		task.mixedLoad(t, ev, want)
+
+		large := k.task(t, k.compile(t, binaryOf(radix.U256, radix.Var.And)), 1)
+		_, err = large.program.Memory(devices...)
+		assert.ErrorIs(t, err, radix.ErrOutOfMemory)
+		_, err = large.call(t.Context(), ev, 0)
+		assert.ErrorIs(t, err, radix.ErrOutOfMemory)
+		assert.ErrorContains(t, err, "the limit is")
+		_, err = task.call(t.Context(), ev, 0)
+		assert.NoError(t, err)
+	}
+}
+
+// The checker reports a leak when the test ends, and go test a hang.
+func TestEveryFailureLeavesTheEvaluatorWorking(t *testing.T) {
+	k := testKeys()
+	wide := k.task(t, k.compile(t, binaryOf(radix.U8, radix.Var.And)), 1)
+	rows := k.task(t, k.compile(t, binaryOf(radix.Uint(2), radix.Var.Add)), 5)
+	for name, task := range map[string]*task{"a call": wide, "a batch": rows} {
+		t.Run(name, func(t *testing.T) {
+			checker := devicetest.New(t)
+			ev := k.evaluator(t, radix.On(checker.OpenN(2, multigpu.MaxUnused(0))...))
+			want, err := task.batch(t.Context(), ev)
+			require.NoError(t, err)
+			failures := 0
+			for n, fired := 1, true; fired; n += scale(7, 1) {
+				checker.FailAt(n, devicetest.ErrInjected)
+				got, err := task.batch(t.Context(), ev)
+				if fired = checker.Fired(); err != nil {
+					require.ErrorIs(t, err, devicetest.ErrInjected, "fault %d", n)
+					failures++
+					got, err = task.batch(t.Context(), ev)
+				}
+				require.NoError(t, err, "after fault %d", n)
+				require.Equal(t, want, got, "after fault %d", n)
+			}
+			assert.NotZero(t, failures)
+		})
+	}
+}
+
+func TestAFailedStartLeaksNothing(t *testing.T) {
+	checker := devicetest.New(t)
+	devices := checker.OpenN(1, multigpu.MaxUnused(0), multigpu.MaxUnusedPinned(0))
+	for n := 1; ; n += scale(20, 6) {
+		checker.FailAt(n, devicetest.ErrInjected)
+		ev, err := radix.NewEvaluator(testKeys().server, radix.On(devices...))
+		if !checker.Fired() {
+			require.NoError(t, err)
+			require.NoError(t, ev.Close())
+			return
+		}
+		require.ErrorIs(t, err, devicetest.ErrInjected, "fault %d", n)
+		require.Zero(t, devices[0].MemoryStats().Device.InUse+devices[0].MemoryStats().Pinned.InUse, "fault %d", n)
+	}
+}
+
+// stall has calls and a batch wait at every stage of two paused devices, calls
+// end, and returns their errors.
+func stall(t *testing.T, end func(*radix.Evaluator, context.CancelFunc, []*devicetest.Backend), then func(*task, *radix.Evaluator)) (errs []error) {
+	k := testKeys()
+	task := k.task(t, k.compile(t, binaryOf(radix.Uint(4), radix.Var.Add)), 40)
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Hour) }) // of simulated time, for the streams of a lost device
+		checker := devicetest.New(t)
+		devices := checker.OpenN(2)
+		ev := k.evaluator(t, radix.On(devices...))
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+
+		checker.Pause()
+		results := make(chan error)
+		for i := range task.rows {
+			go func() {
+				_, err := task.call(ctx, ev, i)
+				results <- err
+			}()
+		}
+		go func() {
+			_, err := task.batch(ctx, ev)
+			results <- err
+		}()
+		synctest.Wait()
+		end(ev, cancel, []*devicetest.Backend{checker.Backend(devices[0]), checker.Backend(devices[1])})
+		for range len(task.rows) + 1 {
+			errs = append(errs, <-results)
+		}
+		checker.Resume()
+		then(task, ev)
+	})
+	return errs
+}
+
+func requireAll(t *testing.T, errs []error, want error) {
+	i := slices.IndexFunc(errs, func(err error) bool { return !errors.Is(err, want) })
+	require.ErrorIs(t, errs[max(i, 0)], want)
+}
+
+func TestCancellationDoesNotWaitForTheDevice(t *testing.T) {
+	requireAll(t, stall(t, func(_ *radix.Evaluator, cancel context.CancelFunc, _ []*devicetest.Backend) {
+		cancel()
+	}, func(task *task, ev *radix.Evaluator) {
+		_, err := task.call(context.Background(), ev, 0)
+		assert.NoError(t, err)
+	}), context.Canceled)
+}
+
+func TestCloseEndsTheCallsInFlight(t *testing.T) {
+	var closing errgroup.Group
+	requireAll(t, stall(t, func(ev *radix.Evaluator, _ context.CancelFunc, _ []*devicetest.Backend) {
+		closing.Go(ev.Close)
+	}, func(*task, *radix.Evaluator) { assert.NoError(t, closing.Wait()) }), radix.ErrClosed)
+}
+
+func TestALostDeviceEndsEveryCall(t *testing.T) {
+	requireAll(t, stall(t, func(_ *radix.Evaluator, _ context.CancelFunc, backends []*devicetest.Backend) {
+		backends[1].Lose()
+	}, func(task *task, ev *radix.Evaluator) {
+		_, err := task.call(context.Background(), ev, 0)
+		assert.ErrorIs(t, err, radix.ErrLost)
+	}), radix.ErrLost)
+}
