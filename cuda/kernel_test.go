@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 	"unsafe"
 
@@ -19,10 +18,23 @@ import (
 	"github.com/radixlut/radixlut/params"
 )
 
-var (
-	defaultClient = scheme.NewClientKey(params.Default, scheme.Seed{'k'}, true)
-	defaultServer = sync.OnceValue(func() *scheme.ServerKey { return defaultClient.ServerKey(nil) })
-)
+func testClient(set params.Set) *scheme.ClientKey {
+	return scheme.NewClientKey(set, scheme.Seed{'k'}, true)
+}
+
+// realKeys are generated as a rig expands them.
+func realKeys(t testing.TB, set params.Set, switcher, rotator scheme.Part) (keys [2]*scheme.Key) {
+	for i, part := range []scheme.Part{switcher, rotator} {
+		var err error
+		keys[i], err = testClient(set).Key(part)
+		require.NoError(t, err)
+	}
+	return keys
+}
+
+func mainKeys(set params.Set) [2]*scheme.Key {
+	return randomKeys(set, scheme.Keyswitch, scheme.Bootstrap)
+}
 
 func kernelBackend(t testing.TB, portable bool) *backend {
 	b, err := openBackend(0, portable)
@@ -30,7 +42,7 @@ func kernelBackend(t testing.TB, portable bool) *backend {
 	return b
 }
 
-func testRig(t testing.TB, b device.Backend, key *scheme.ServerKey) *rig {
+func testRig(t testing.TB, b device.Backend, key [2]*scheme.Key) *rig {
 	r := newRig(b, key)
 	t.Cleanup(func() { assert.NoError(t, r.close()) })
 	require.NoError(t, r.err)
@@ -53,9 +65,12 @@ type reference struct {
 	out    []uint64
 }
 
-func newReference(t *testing.T, key *scheme.ServerKey, count int) *reference {
+func newReference(t *testing.T, key [2]*scheme.Key, count int) *reference {
 	ref := new(reference)
 	ref.wave, ref.blocks = randomWave(rand.New(rand.NewPCG(3, 4)), count)
+	for i := range ref.wave.Terms {
+		ref.wave.Terms[i].Turn = uint32(i % 2 * i * 97 % scheme.N)
+	}
 	ref.small, ref.out = testRig(t, cpu.New(), key).run(ref.wave, ref.blocks)
 	return ref
 }
@@ -98,10 +113,10 @@ func boundaries(s schedule) []int {
 			shape = s.narrowShape(count)
 			shape.blocks, shape.firstProducer = 0, min(shape.firstProducer, 1)
 		}
-		return fmt.Sprint(ceilDiv(wide, s.Width()), ceilDiv(count-wide, s.narrowWidth()), ceilDiv(count, keyswitchBatch), shape)
+		return fmt.Sprint(ceilDiv(wide, s.wideWidth()), ceilDiv(count-wide, s.narrowWidth()), ceilDiv(count, keyswitchBatch), shape)
 	}
 	sizes := []int{1, tile - 1, tile, tile + 1}
-	for count := 2; count <= 2*s.Width()+1; count++ {
+	for count := 2; count <= 2*s.wideWidth()+1; count++ {
 		if plan(count) != plan(count-1) {
 			sizes = append(sizes, count-1, count)
 		}
@@ -112,10 +127,10 @@ func boundaries(s schedule) []int {
 
 func TestGPUEqualsCPU(t *testing.T) {
 	kernelBackend(t, false)
-	ref := newReference(t, defaultServer(), 131)
+	ref := newReference(t, mainKeys(params.Default), 131)
 	onBothPaths(t, func(t *testing.T, b *backend) {
-		r := testRig(t, b, defaultServer())
-		sizes := append(boundaries(r.layout.(*layout).schedule), keyswitchBatch, keyswitchBatch+1, 4096)
+		r := testRig(t, b, mainKeys(params.Default))
+		sizes := append(boundaries(r.keys[1].layout.(*layout).schedule), keyswitchBatch, keyswitchBatch+1, 4096)
 		t.Log("wave sizes:", sizes)
 		for _, count := range sizes {
 			ref.check(t, r, count)
@@ -123,15 +138,46 @@ func TestGPUEqualsCPU(t *testing.T) {
 	})
 }
 
+// A pipeline is a keyswitch and a rotation that follow each other.
+type pipeline struct {
+	set               params.Set
+	switcher, rotator scheme.Part
+}
+
+func (p pipeline) String() string { return fmt.Sprintf("%v/%v/%v", p.set, p.switcher, p.rotator) }
+
+// checkPipelines compares waves of the given sizes, on the one path that these
+// kernels have.
+func checkPipelines(t *testing.T, pipelines []pipeline, distinct int, sizes ...int) {
+	b := kernelBackend(t, false)
+	for _, p := range pipelines {
+		t.Run(p.String(), func(t *testing.T) {
+			keys := randomKeys(p.set, p.switcher, p.rotator)
+			ref, r := newReference(t, keys, distinct), testRig(t, b, keys)
+			for _, count := range sizes {
+				ref.check(t, r, count)
+			}
+		})
+	}
+}
+
+func TestGPUOtherKeysEqualCPU(t *testing.T) {
+	checkPipelines(t, []pipeline{
+		{params.Classic, scheme.Keyswitch, scheme.Bootstrap},
+		{params.ClassicGaussian, scheme.Keyswitch, scheme.Bootstrap},
+		{params.Default, scheme.Casting, scheme.Bootstrap},
+	}, 31, 1, 133, 265, 1537)
+}
+
 // TestGPUOddWaves is short enough to run under compute-sanitizer. It also takes
 // the schedules of smaller cards.
 func TestGPUOddWaves(t *testing.T) {
 	kernelBackend(t, false)
-	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	key := mainKeys(params.InsecureTest)
 	ref := newReference(t, key, 37)
 	onBothPaths(t, func(t *testing.T, b *backend) {
 		r := testRig(t, b, key)
-		l := r.layout.(*layout)
+		l := r.keys[1].layout.(*layout)
 		for _, c := range []struct{ multiprocessors, count int }{
 			{b.gpu.multiprocessors, 1}, {b.gpu.multiprocessors, 37}, {b.gpu.multiprocessors, 127},
 			{108, 109}, {28, 13}, {28, 31}, {3, 23}, {3, 29},
@@ -140,18 +186,26 @@ func TestGPUOddWaves(t *testing.T) {
 			ref.check(t, r, c.count)
 		}
 	})
+	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 5, 3)
+}
+
+func TestGPUSquashingEqualsCPU(t *testing.T) {
+	checkPipelines(t, []pipeline{
+		{params.InsecureTest, scheme.Keyswitch, scheme.Squashing},
+		{params.InsecureTestClassic, scheme.Keyswitch, scheme.Squashing},
+	}, 5, 1, 135)
 }
 
 func TestGPUWavePast65536(t *testing.T) {
 	kernelBackend(t, false)
-	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	key := mainKeys(params.InsecureTest)
 	ref := newReference(t, key, 37)
 	ref.check(t, testRig(t, kernelBackend(t, false), key), 66_001)
 }
 
 func TestGPUSlotsPast4GiB(t *testing.T) {
 	const far = 1<<29/scheme.BlockWords + 1
-	key := randomKey(rand.New(rand.NewPCG(5, 6)))
+	key := mainKeys(params.InsecureTest)
 	r := testRig(t, kernelBackend(t, false), key)
 	ref := newReference(t, key, 37)
 	w, inputs := ref.wave, len(ref.blocks)/scheme.BlockWords
@@ -167,7 +221,7 @@ func TestGPUSlotsPast4GiB(t *testing.T) {
 		Sums: upload(r, sums), Terms: upload(r, terms), Slots: upload(r, slots),
 	}))
 	for i, term := range w.Terms {
-		w.Terms[i] = device.Term{Slot: far + term.Slot, Coeff: -term.Coeff}
+		w.Terms[i] = device.Term{Slot: far + term.Slot, Coeff: -term.Coeff, Turn: term.Turn}
 	}
 	for i := range w.Outputs {
 		w.Outputs[i].Slot += far
@@ -177,35 +231,40 @@ func TestGPUSlotsPast4GiB(t *testing.T) {
 	require.True(t, slices.Equal(ref.out, download[uint64](r, buffer)))
 }
 
-// recordedHash is the hash of a wave under the default set, as an NVIDIA H200
-// computed it. It changes only with scheme.ArithmeticVersion.
-const recordedHash = "74e097e1142e05f7dbd2f4637f5d19354107ddf603d000ddf90195b04e94d2c5"
-
-func hashWave(t *testing.T, b device.Backend) string {
-	wave, blocks := randomWave(rand.New(rand.NewPCG(7, 8)), 11)
-	small, out := testRig(t, b, defaultServer()).run(wave, blocks)
-	return fmt.Sprintf("%x", sha256.Sum256(append(bytesOf(small...), bytesOf(out...)...)))
+// recordedHashes are those of a wave under real keys, as an NVIDIA H200 computed
+// it. They change only with scheme.ArithmeticVersion.
+var recordedHashes = map[pipeline]string{
+	{params.Default, scheme.Keyswitch, scheme.Bootstrap}:             "74e097e1142e05f7dbd2f4637f5d19354107ddf603d000ddf90195b04e94d2c5",
+	{params.Classic, scheme.Keyswitch, scheme.Bootstrap}:             "HASH1",
+	{params.InsecureTest, scheme.Keyswitch, scheme.Squashing}:        "HASH2",
+	{params.InsecureTestClassic, scheme.Keyswitch, scheme.Squashing}: "HASH3",
 }
 
-func TestGPUGivesRecordedHash(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, b *backend) { assert.Equal(t, recordedHash, hashWave(t, b)) })
-}
-
-func TestCPUGivesHashRecordedOnGPU(t *testing.T) {
-	if testing.Short() {
-		t.Skip("generates a default key")
+func checkRecordedHashes(t *testing.T, b device.Backend) {
+	for p, want := range recordedHashes {
+		wave, blocks := randomWave(rand.New(rand.NewPCG(7, 8)), 11)
+		small, out := testRig(t, b, realKeys(t, p.set, p.switcher, p.rotator)).run(wave, blocks)
+		assert.Equal(t, want, fmt.Sprintf("%x", sha256.Sum256(append(bytesOf(small...), bytesOf(out...)...))), "%v", p)
 	}
-	assert.Equal(t, recordedHash, hashWave(t, cpu.New()))
+}
+
+func TestGPUGivesRecordedHashes(t *testing.T) { checkRecordedHashes(t, kernelBackend(t, false)) }
+
+func TestCPUGivesHashesRecordedOnGPU(t *testing.T) {
+	if testing.Short() {
+		t.Skip("generates full-size keys")
+	}
+	checkRecordedHashes(t, cpu.New())
 }
 
 func TestGPUArgumentSizes(t *testing.T) {
 	onBothPaths(t, func(t *testing.T, b *backend) {
 		p := b.program
-		for f, want := range map[function]uintptr{
+		for f, want := range map[kernel]uintptr{
 			p.combine: unsafe.Sizeof(combineArgs{}), p.narrow: unsafe.Sizeof(rotateArgs{}),
 			p.decompose: unsafe.Sizeof(keyswitchArgs{}), p.keyswitch: unsafe.Sizeof(keyswitchArgs{}),
 		} {
-			got, ok := b.gpu.paramSize(f)
+			got, ok := b.gpu.paramSize(f.function)
 			if !ok {
 				t.Skip("drivers before 12.4 cannot tell")
 			}
@@ -217,7 +276,7 @@ func TestGPUArgumentSizes(t *testing.T) {
 func TestScheduleFitsEveryCard(t *testing.T) {
 	for _, multiprocessors := range []int{1, 2, 14, 28, 64, 108, 114, 132, 170} {
 		for _, hopper := range []bool{false, true} {
-			l := &layout{schedule: schedule{multiprocessors, hopper}, slabs: 160, steps: 230}
+			l := &layout{schedule: schedule{multiprocessors, hopper}, shape: mainKeys(params.Default)[1].Shape}
 			for count := 1; count < 3000; count++ {
 				require.GreaterOrEqual(t, l.Scratch(count+1), l.Scratch(count))
 				for left := count - l.wideCount(count); left > 0; {
@@ -236,24 +295,37 @@ func TestScheduleFitsEveryCard(t *testing.T) {
 
 // BenchmarkGPUKernels times the two stages apart, a launch and a wait each.
 func BenchmarkGPUKernels(b *testing.B) {
-	for _, portable := range []bool{false, true} {
-		backend := kernelBackend(b, portable)
-		r := testRig(b, backend, defaultServer())
-		for _, count := range []int{1, 32, 64, 96, 128, 512, 1056, 4096} {
-			wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
-			keyswitch, bootstrap := r.prepare(wave, r.alloc(device.OnDevice, len(wave.Outputs)*scheme.BlockBytes), upload(r, blocks))
-			r.launch(keyswitch, bootstrap)
-			r.sync()
-			stage := func(name string, launch func() error) {
-				b.Run(fmt.Sprintf("%v/%s/%d", backend.program, name, count), func(b *testing.B) {
-					for b.Loop() {
-						r.do(launch)
-						r.sync()
-					}
-				})
+	for _, c := range []struct {
+		pipeline
+		portable bool
+		counts   []int
+	}{
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 32, 64, 96, 128, 1056, 4096}},
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, true, []int{1, 128}},
+		{pipeline{params.Classic, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 132, 264}},
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
+		{pipeline{params.Classic, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
+	} {
+		backend := kernelBackend(b, c.portable)
+		b.Run(fmt.Sprintf("%v/%v/%v", c.set, c.rotator, backend.program), func(b *testing.B) {
+			r := testRig(b, backend, randomKeys(c.set, c.switcher, c.rotator))
+			for _, count := range c.counts {
+				wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
+				dst := r.alloc(device.OnDevice, len(wave.Outputs)*device.OutputBytes(r.keys[1].layout))
+				keyswitch, rotation := r.prepare(wave, dst, upload(r, blocks))
+				r.launch(keyswitch, rotation)
+				r.sync()
+				stage := func(name string, launch func() error) {
+					b.Run(fmt.Sprintf("%s/%d", name, count), func(b *testing.B) {
+						for b.Loop() {
+							r.do(launch)
+							r.sync()
+						}
+					})
+				}
+				stage("keyswitch", func() error { return r.stream.Keyswitch(keyswitch) })
+				stage("rotation", func() error { return r.stream.Bootstrap(rotation) })
 			}
-			stage("keyswitch", func() error { return r.stream.Keyswitch(keyswitch) })
-			stage("bootstrap", func() error { return r.stream.Bootstrap(bootstrap) })
-		}
+		})
 	}
 }

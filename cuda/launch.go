@@ -29,15 +29,11 @@ type keyswitchArgs struct {
 type rotateArgs struct {
 	top                                                    [16]complex128
 	constants, key, small, rotations, outputs, tables, dst uint64
-	count, steps, smallWords                               int32
+	count, steps, smallWords, baseLog, levels              int32
 	depth, firstProducer, quadsPerBlock                    int32
 	ring, counters                                         uint64
+	_                                                      uint64 // the alignment of top
 }
-
-const (
-	narrowThreads = 352
-	wideThreads   = 256
-)
 
 // A resolver turns spans into addresses, and keeps the first error.
 type resolver struct {
@@ -66,7 +62,7 @@ const (
 	rotationBytes = int(unsafe.Sizeof(device.Rotation{}))
 )
 
-var errLayout = errors.New("cuda: the key was laid out for another kind of device")
+var errLayout = errors.New("cuda: the key was laid out for another kind of device or launch")
 
 func (s *stream) Combine(c *device.Combine) error {
 	r := resolver{backend: s.backend}
@@ -74,44 +70,45 @@ func (s *stream) Combine(c *device.Combine) error {
 	if r.err != nil || c.Count == 0 {
 		return r.err
 	}
-	return s.launch(s.backend.program.combine, grid{blocks: [3]int{c.Count}, threads: 256}, bytesOf(args))
+	k := s.backend.program.combine
+	return s.launch(k.function, k.grid(c.Count, 1, 1), bytesOf(args))
 }
 
 func (s *stream) Keyswitch(k *device.Keyswitch) error {
 	l, ok := k.Layout.(*layout)
-	if !ok {
+	if !ok || l.method() != switching {
 		return errLayout
 	}
-	v, r := l.set.Values(), resolver{backend: s.backend}
+	columns, r := l.shape.SmallWords, resolver{backend: s.backend}
 	args := keyswitchArgs{
 		src:       r.sums(k.Src, k.Sums, k.Terms, k.Count),
-		key:       r.address(k.Key, l.keyBytes()) + uint64(constantsBytes),
+		key:       r.address(k.Key, l.keyBytes()),
 		digits:    r.address(k.Scratch, l.Scratch(k.Count)),
-		dst:       r.address(k.Dst, k.Count*l.columns*4),
-		dimension: int32(v.LWEDimension), columns: int32(l.columns),
-		baseLog: int32(v.KeyswitchBaseLog), levels: int32(v.KeyswitchLevels),
+		dst:       r.address(k.Dst, k.Count*columns*4),
+		dimension: int32(l.shape.Dimension), columns: int32(columns),
+		baseLog: int32(l.shape.Gadget.BaseLog), levels: int32(l.shape.Gadget.Levels),
 	}
 	if r.err != nil {
 		return r.err
 	}
 	p := s.backend.program
+	slabs, _ := l.shape.Pieces()
 	for left := k.Count; left > 0; {
 		count := ceilDiv(left, ceilDiv(left, keyswitchBatch))
 		// Small waves are bound by reading the key, so the slabs are shared out
 		// until every multiprocessor has its two blocks.
-		x, y := ceilDiv(count, 64), ceilDiv(l.columns/stripColumns, 4)
-		slabsPerBlock := ceilDiv(l.slabs, max(2*l.multiprocessors/(x*y), 4))
+		x, y := ceilDiv(count, 64), ceilDiv(columns/stripColumns, 4)
+		slabsPerBlock := ceilDiv(slabs, max(2*l.multiprocessors/(x*y), 4))
 		args.count, args.slabsPerBlock = int32(count), int32(slabsPerBlock)
 
-		if err := s.launch(p.decompose, grid{blocks: [3]int{count, scheme.N / 256}, threads: 256}, bytesOf(args)); err != nil {
+		if err := s.launch(p.decompose.function, p.decompose.grid(count, scheme.N/p.decompose.threads, 1), bytesOf(args)); err != nil {
 			return err
 		}
-		blocks := [3]int{x, y, ceilDiv(l.slabs, slabsPerBlock)}
-		if err := s.launch(p.keyswitch, grid{blocks: blocks, threads: 128}, bytesOf(args)); err != nil {
+		if err := s.launch(p.keyswitch.function, p.keyswitch.grid(x, y, ceilDiv(slabs, slabsPerBlock)), bytesOf(args)); err != nil {
 			return err
 		}
 		args.src.sums += uint64(count * sumBytes)
-		args.dst += uint64(count * l.columns * 4)
+		args.dst += uint64(count * columns * 4)
 		left -= count
 	}
 	return nil
@@ -119,62 +116,71 @@ func (s *stream) Keyswitch(k *device.Keyswitch) error {
 
 func (s *stream) Bootstrap(b *device.Bootstrap) error {
 	l, ok := b.Layout.(*layout)
-	if !ok {
+	if !ok || l.method() == switching {
 		return errLayout
 	}
-	r := resolver{backend: s.backend}
-	key, scratch := r.address(b.Key, l.keyBytes()), r.address(b.Scratch, l.Scratch(b.Count))
+	shape, r := l.shape, resolver{backend: s.backend}
+	key := r.address(b.Key, l.keyBytes())
 	args := rotateArgs{
-		constants: key, key: key + uint64(l.bootstrapOffset()),
-		small:     r.address(b.Src, b.Count*l.columns*4),
+		constants: key, key: key + uint64(l.constantsBytes()),
+		small:     r.address(b.Src, b.Count*shape.SmallWords*4),
 		rotations: r.address(b.Rotations, b.Count*rotationBytes),
 		outputs:   r.address(b.Outputs, 0), tables: r.address(b.Tables, 0), dst: r.address(b.Dst, 0),
-		steps: int32(l.steps), smallWords: int32(l.columns),
-		counters: scratch, ring: scratch + countersBytes,
+		steps: int32(shape.Steps()), smallWords: int32(shape.SmallWords),
+		baseLog: int32(shape.Gadget.BaseLog), levels: int32(shape.Gadget.Levels),
+		ring: r.address(b.Scratch, l.Scratch(b.Count)),
 	}
-	if r.err != nil {
+	if r.err != nil || b.Count == 0 {
 		return r.err
 	}
 	for i := range args.top {
 		args.top[i] = fft.Constants().Twiddle[max(2*i, 1)]
 	}
 
-	wide := l.wideCount(b.Count)
-	if err := s.rotateWide(&args, wide); err != nil {
-		return err
+	p := s.backend.program
+	switch l.method() {
+	case classic:
+		return s.rotate(p.classic, b.Count, &args, b.Count)
+	case squashing:
+		k := p.squashMultiBit
+		if shape.GroupBits == 1 {
+			k = p.squashClassic
+		}
+		return s.rotate(k, min(b.Count, l.multiprocessors), &args, b.Count)
 	}
-	for left := b.Count - wide; left > 0; {
-		count := l.nextNarrow(left)
-		if err := s.rotateNarrow(&args, count, l.narrowShape(count)); err != nil {
+	return s.rotateMultiBit(l.schedule, &args, b.Count)
+}
+
+func (s *stream) rotateMultiBit(plan schedule, args *rotateArgs, count int) error {
+	p := s.backend.program
+	if wide := plan.wideCount(count); wide > 0 {
+		if err := s.rotate(p.wide, ceilDiv(wide, tile), args, wide); err != nil {
 			return err
 		}
-		left -= count
+		count -= wide
+	}
+	args.counters, args.ring = args.ring, args.ring+countersBytes
+	for count > 0 {
+		n := plan.nextNarrow(count)
+		shape := plan.narrowShape(n)
+		args.depth, args.firstProducer, args.quadsPerBlock = int32(shape.depth), int32(shape.firstProducer), int32(shape.quadsPerBlock)
+		if err := s.zero(args.counters, countersBytes); err != nil {
+			return err
+		}
+		if err := s.rotate(p.narrow, shape.blocks, args, n); err != nil {
+			return err
+		}
+		count -= n
 	}
 	return nil
 }
 
-func (s *stream) rotateWide(args *rotateArgs, count int) error {
-	if count == 0 {
-		return nil
-	}
-	g := grid{blocks: [3]int{ceilDiv(count, tile)}, threads: wideThreads, sharedBytes: wideSharedBytes}
-	return s.rotate(s.backend.program.wide, g, args, count)
-}
-
-func (s *stream) rotateNarrow(args *rotateArgs, count int, shape narrowShape) error {
-	if err := s.zero(args.counters, countersBytes); err != nil {
-		return err
-	}
-	args.depth, args.firstProducer, args.quadsPerBlock = int32(shape.depth), int32(shape.firstProducer), int32(shape.quadsPerBlock)
-	p := s.backend.program
-	g := grid{blocks: [3]int{shape.blocks}, threads: narrowThreads, sharedBytes: p.narrowBytes, cooperative: true}
-	return s.rotate(p.narrow, g, args, count)
-}
-
 // rotate launches the next count ciphertexts, and moves args past them.
-func (s *stream) rotate(f function, g grid, args *rotateArgs, count int) error {
+func (s *stream) rotate(k kernel, blocks int, args *rotateArgs, count int) error {
+	g := k.grid(blocks, 1, 1)
+	g.cooperative = k == s.backend.program.narrow
 	args.count = int32(count)
-	err := s.launch(f, g, bytesOf(*args))
+	err := s.launch(k.function, g, bytesOf(*args))
 	args.small += uint64(count) * uint64(args.smallWords) * 4
 	args.rotations += uint64(count * rotationBytes)
 	return err

@@ -1,124 +1,173 @@
 package cuda
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fft"
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/params"
 )
 
-// A layout is a key as the kernels read it: the transform's constants, the
-// slabs of the keyswitch key, then the steps of the bootstrap key. Both keys lie
-// as the fragments of a matrix instruction, a lane's share after another's.
+// A layout is a key as the kernels read it: the pieces that package scheme
+// expands, each in the order in which a warp loads it. A bootstrap key starts with
+// the constants of its transform.
 type layout struct {
-	set params.Set
+	shape scheme.Shape
 	schedule
-
-	steps, slabs, columns int
 }
 
 const (
 	lanes        = 32
-	slabRows     = 64 // of the keyswitch key
-	stripColumns = 16
-
-	constantsBytes = int(unsafe.Sizeof(constants{}))
-	stepBytes      = int(unsafe.Sizeof(scheme.KeyStep{}))
+	stripColumns = 16 // of a keyswitch key
 )
 
 // constants mirrors Constants in kernels/rotation.cuh.
-type constants struct {
-	root, twiddle [fft.Points]complex128
-	exponent      [fft.Points]uint16
+type constants struct{ root, twiddle [fft.Points]complex128 }
+
+// doubleConstants mirrors Constants in kernels/squash.cuh.
+type doubleConstants struct{ root, twiddle fft.DoublePoly }
+
+func (b *backend) Layout(s scheme.Shape) (device.Layout, error) {
+	return &layout{s, schedule{multiprocessors: b.gpu.multiprocessors, hopper: b.program.hopper}}, nil
 }
 
-func (b *backend) Layout(set params.Set) (device.Layout, error) {
-	if err := set.Validate(); err != nil {
-		return nil, err
+func (l *layout) Shape() scheme.Shape { return l.shape }
+
+// A method is the way in which a key is used, and so its kernels.
+type method int
+
+const (
+	switching method = iota
+	multiBit
+	classic
+	squashing
+)
+
+func (l *layout) method() method {
+	switch {
+	case l.shape.Kind == scheme.Switches:
+		return switching
+	case l.shape.Limbs == 2:
+		return squashing
+	case l.shape.GroupBits == 1:
+		return classic
 	}
-	return &layout{
-		set:      set,
-		schedule: schedule{multiprocessors: b.gpu.multiprocessors, hopper: b.program.hopper},
-		steps:    scheme.Steps(set),
-		slabs:    scheme.KeyswitchRows(set) / slabRows,
-		columns:  scheme.SmallWords(set),
-	}, nil
+	return multiBit
 }
 
-func (l *layout) Params() params.Set { return l.set }
+func (l *layout) constantsBytes() int {
+	switch l.method() {
+	case switching:
+		return 0
+	case squashing:
+		return device.SizeOf[doubleConstants]()
+	}
+	return device.SizeOf[constants]()
+}
 
-func (l *layout) slabBytes() int       { return slabRows * l.columns * 4 }
-func (l *layout) bootstrapOffset() int { return constantsBytes + l.slabs*l.slabBytes() }
-func (l *layout) keyBytes() int        { return l.bootstrapOffset() + l.steps*stepBytes }
+func (l *layout) keyBytes() int {
+	count, bytes := l.shape.Pieces()
+	return l.constantsBytes() + count*bytes
+}
 
 func (l *layout) KeyPieces() []int {
-	pieces := []int{constantsBytes}
-	for range l.slabs {
-		pieces = append(pieces, l.slabBytes())
-	}
-	for range l.steps {
-		pieces = append(pieces, stepBytes)
-	}
+	count, bytes := l.shape.Pieces()
+	pieces := slices.Repeat([]int{bytes}, count)
+	pieces[0] += l.constantsBytes()
 	return pieces
 }
 
-func (l *layout) FillKey(dst []byte, key *scheme.ServerKey, piece int) {
-	switch {
-	case piece == 0:
-		c, tables := view[constants](dst), fft.Constants()
+func (l *layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
+	if l.method() == switching {
+		return fillSlab(dst, key, piece)
+	}
+	if piece == 0 {
+		l.fillConstants(dst)
+		dst = dst[l.constantsBytes():]
+	}
+	words := device.View[float64](dst)
+	if l.method() == squashing {
+		return key.ExpandPiece(words, piece)
+	}
+
+	buffer := steps.Get().(*step)
+	defer steps.Put(buffer)
+	if err := key.ExpandPiece(buffer[:len(words)], piece); err != nil {
+		return err
+	}
+	if l.method() == classic {
+		arrangeClassic(words, buffer)
+	} else {
+		arrangeMultiBit(words, buffer)
+	}
+	return nil
+}
+
+func (l *layout) fillConstants(dst []byte) {
+	tables := fft.Constants()
+	if l.method() != squashing {
+		c := &device.View[constants](dst)[0]
 		copy(c.root[:], tables.Root[:])
-		c.twiddle, c.exponent = tables.Twiddle, tables.Exponent
-	case piece <= l.slabs:
-		l.fillSlab(dst, key, piece-1)
-	default:
-		fillStep(view[[fft.Points][2][lanes][2]float64](dst), key, piece-1-l.slabs)
+		c.twiddle = tables.Twiddle
+		return
+	}
+	c, roots := &device.View[doubleConstants](dst)[0], fft.DoubleRoots()
+	for i := range fft.Points {
+		c.root.Set(i, roots[i])
+		c.twiddle.Set(i, roots[tables.TwiddleExponent[i]])
 	}
 }
 
 // fillSlab writes the order that kernels/keyswitch.cuh describes.
-func (l *layout) fillSlab(dst []byte, key *scheme.ServerKey, slab int) {
-	type strip [2][4][lanes][16]byte
-	rows := make([]uint32, slabRows*l.columns)
-	key.ExpandKeyswitch(rows, slab*slabRows)
-	for column := range l.columns {
-		s := view[strip](dst[column/stripColumns*int(unsafe.Sizeof(strip{})):])
-		for row := range slabRows {
-			word, half := rows[row*l.columns+column], &s[row/8%2]
+func fillSlab(dst []byte, key *scheme.Key, slab int) error {
+	columns := key.Shape.SmallWords
+	rows, strips := make([]uint32, scheme.SlabRows*columns), device.View[[2][4][lanes][16]byte](dst)
+	if err := key.ExpandSlab(rows, slab); err != nil {
+		return err
+	}
+	for column := range columns {
+		for row := range scheme.SlabRows {
+			word, half := rows[row*columns+column], &strips[column/stripColumns][row/8%2]
 			lane, at := column%8*4+row/16, row/4%2*8+column/8%2*4+row%4
 			for b := range half {
 				half[b][lane][at] = byte(word >> (8 * b))
 			}
 		}
 	}
+	return nil
 }
 
-var keySteps = sync.Pool{New: func() any { return new(scheme.KeyStep) }}
+// A step has room for a piece of either kind of bootstrap key: for each frequency
+// and subset, the 8 numbers of a matrix.
+type step [fft.Points * scheme.Subsets * 8]float64
 
-// fillStep writes the order that kernels/bundle.cuh describes.
-func fillStep(dst *[fft.Points][2][lanes][2]float64, key *scheme.ServerKey, step int) {
-	src := keySteps.Get().(*scheme.KeyStep)
-	defer keySteps.Put(src)
-	key.ExpandStep(src, step)
-	for f := range dst {
-		for half := range 2 {
-			for lane := range lanes {
-				subset, column := half*8+lane%4, lane/4
-				dst[f][half][lane] = [2]float64{src[f][subset][column], src[f][subset+4][column]}
-			}
+var steps = sync.Pool{New: func() any { return new(step) }}
+
+// arrangeMultiBit writes the order that kernels/bundle.cuh describes.
+func arrangeMultiBit(dst []float64, src *step) {
+	for at := 0; at < len(dst); at += 2 * lanes { // half a frequency: 8 subsets
+		for lane := range lanes {
+			from := at + lane%4*8 + lane/4
+			dst[at+2*lane], dst[at+2*lane+1] = src[from], src[from+4*8]
 		}
 	}
 }
 
-// view returns the start of b, which is aligned for it, as a T.
-func view[T any](b []byte) *T {
-	var zero *T
-	return (*T)(unsafe.Pointer(&b[:unsafe.Sizeof(*zero)][0]))
+// arrangeClassic writes the order that kernels/classic.cuh describes. The thread
+// and the half of a quad are those of kernels/rotor.cuh.
+func arrangeClassic(dst []float64, src *step) {
+	const threads = 128
+	for quad := range quads {
+		thread, half := quad/64*32+quad%8*4+quad/16%4, quad/8%2
+		for i := range 16 { // 4 entries at each of 4 frequencies
+			copy(dst[2*((16*half+i)*threads+thread):][:2], src[2*(16*quad+i):])
+		}
+	}
 }
 
 // bytesOf returns the memory of v.
 func bytesOf[T any](v ...T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v))), len(v)*int(unsafe.Sizeof(v[0])))
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v))), len(v)*device.SizeOf[T]())
 }

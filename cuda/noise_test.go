@@ -32,10 +32,17 @@ func log2Sigma(variance float64) float64 { return math.Log2(variance) / 2 }
 // TestGPUNoise feeds each wave the outputs of the one before, as 3x + 4y at the
 // squared norm of 25 that circuits use, moved by a constant to a random value.
 func TestGPUNoise(t *testing.T) {
+	for _, set := range []params.Set{params.Default, params.Classic, params.ClassicGaussian} {
+		t.Run(set.String(), func(t *testing.T) { measureNoise(t, set) })
+	}
+}
+
+func measureNoise(t *testing.T, set params.Set) {
 	const width = 4224
-	r, client := testRig(t, kernelBackend(t, false), defaultServer()), defaultClient
+	keys := realKeys(t, set, scheme.Keyswitch, scheme.Bootstrap)
+	r, client, shape := testRig(t, kernelBackend(t, false), keys), testClient(set), keys[1].Shape
 	random := rand.New(rand.NewPCG(9, 10))
-	smallWords := scheme.SmallWords(params.Default)
+	smallWords := shape.SmallWords
 
 	blocks := upload(r, client.EncryptRepeatably(make([]uint8, width), scheme.Seed{}).Words())
 	hostBlocks, hostSmall := r.alloc(device.Pinned, blocks.Len), r.alloc(device.Pinned, width*smallWords*4)
@@ -71,7 +78,7 @@ func TestGPUNoise(t *testing.T) {
 		before, after := make([]uint64, width), make([]uint64, width)
 		scheme.Parallel(width, func(i int) {
 			phases[i] = client.Phase(out[i*scheme.BlockWords:])
-			before[i], after[i] = client.SmallPhase(small[i*smallWords:]), client.SwitchedPhase(small[i*smallWords:])
+			before[i], after[i] = client.SmallPhase(scheme.SmallSecret, small[i*smallWords:]), client.SwitchedPhase(shape, small[i*smallWords:])
 		})
 		for i, m := range values {
 			keyswitch.add(before[i] - inputs[i])
@@ -86,23 +93,24 @@ func TestGPUNoise(t *testing.T) {
 	assert.Zero(t, wrong)
 	t.Logf("%.0f lookups, %d wrong", bootstrap.count, wrong)
 
-	// The model is an average over keys. One key moves these two variances by
-	// about 2 %, with the number of its bits and groups that are not zero.
-	model := params.Default.Noise()
-	const keyToKey = 1.06
+	// The model is an average over keys. One key moves the first two variances by
+	// about 2 %, with the number of its bits and groups that are not zero. The
+	// other two are allowed three standard errors of the sample.
+	model := set.Noise()
+	keyToKey, sampling := 1.06, 1+3*math.Sqrt(2/total.count)
 	for _, stage := range []struct {
 		name                  string
 		measured, model, room float64
 	}{
 		{"keyswitch", keyswitch.variance(), model.Keyswitch, keyToKey},
 		{"modulus switch", modulusSwitch.variance(), model.ModulusSwitch, keyToKey},
-		{"total before the rotation", total.variance(), 25*model.Bootstrap + model.Keyswitch + model.ModulusSwitch, 1},
-		{"bootstrap", bootstrap.variance(), model.Bootstrap, 1},
+		{"total before the rotation", total.variance(), 25*model.Bootstrap + model.Keyswitch + model.ModulusSwitch, sampling},
+		{"bootstrap", bootstrap.variance(), model.Bootstrap, sampling},
 	} {
 		t.Logf("%s: log2 σ = %.3f, model %.3f", stage.name, log2Sigma(stage.measured), log2Sigma(stage.model))
 		assert.Less(t, stage.measured, stage.model*stage.room, stage.name)
 	}
 	log2Failure := math.Log2(math.Erfc(1.0 / (4 * scheme.Boxes) / math.Sqrt(2*total.variance())))
 	t.Logf("log2 of the failure probability, for a Gaussian of that total: %.1f", log2Failure)
-	assert.Less(t, log2Failure, -128.0)
+	assert.Less(t, log2Failure*sampling, -128.0)
 }

@@ -1,49 +1,53 @@
 package cuda
 
-// Dynamic shared memory of the rotation kernels: the sizes of their Shared
-// structs, which kernels.cu asserts.
-const (
-	narrowSharedBytes   = 182_928
-	portableSharedBytes = 101_008
-	wideSharedBytes     = 221_952
-)
+// A kernel is a function with the block that it was written for.
+// kernels/kernels.cu asserts these sizes.
+type kernel struct {
+	function
+	threads, sharedBytes int
+}
+
+const wideSharedBytes = 221_440
 
 // A program is the kernels of one code path, on one GPU.
 type program struct {
-	combine, decompose, keyswitch function
-
-	narrow      function
-	narrowBytes int
+	combine, decompose, keyswitch                  kernel
+	narrow, classic, squashClassic, squashMultiBit kernel
 
 	// hopper says that narrow is the Hopper kernel, and that wide exists.
 	hopper bool
-	wide   function
+	wide   kernel
 }
 
 // newProgram picks the Hopper path on the cards that the sm_90 cubin runs on,
 // unless portable is set. Later cards compile the sm_80 PTX.
-func newProgram(g *gpu, portable bool) (*program, error) {
-	p := &program{hopper: !portable && g.major == 9 && g.sharedPerBlock >= wideSharedBytes}
-	type kernel struct {
-		dst         *function
-		name        string
-		sharedBytes int
-	}
-	kernels := []kernel{{&p.combine, "combine", 0}, {&p.decompose, "decompose", 0}, {&p.keyswitch, "keyswitch", 0}}
-	if p.hopper {
-		p.narrowBytes = narrowSharedBytes
-		kernels = append(kernels, kernel{&p.narrow, "rotateNarrow", p.narrowBytes}, kernel{&p.wide, "rotateWide", wideSharedBytes})
-	} else {
-		p.narrowBytes = portableSharedBytes
-		kernels = append(kernels, kernel{&p.narrow, "rotateNarrowPortable", p.narrowBytes})
-	}
-	for _, k := range kernels {
-		var err error
-		if *k.dst, err = g.function(k.name, k.sharedBytes); err != nil {
-			return nil, err
+func newProgram(g *gpu, portable bool) (p *program, err error) {
+	load := func(name string, threads, sharedBytes int) kernel {
+		k := kernel{threads: threads, sharedBytes: sharedBytes}
+		if err == nil {
+			k.function, err = g.function(name, sharedBytes)
 		}
+		return k
 	}
-	return p, nil
+	p = &program{
+		combine:        load("combine", 256, 0),
+		decompose:      load("decompose", 256, 0),
+		keyswitch:      load("keyswitch", 128, 0),
+		classic:        load("rotateClassic", 128, 49_792),
+		squashClassic:  load("squashClassic", 512, 65_600),
+		squashMultiBit: load("squashMultiBit", 512, 65_600),
+		hopper:         !portable && g.major == 9 && g.sharedPerBlock >= wideSharedBytes,
+	}
+	if p.hopper {
+		p.narrow, p.wide = load("rotateNarrow", 352, 182_928), load("rotateWide", 256, wideSharedBytes)
+	} else {
+		p.narrow = load("rotateNarrowPortable", 352, 101_008)
+	}
+	return p, err
+}
+
+func (k kernel) grid(x, y, z int) grid {
+	return grid{blocks: [3]int{x, y, z}, threads: k.threads, sharedBytes: k.sharedBytes}
 }
 
 func (p *program) String() string {

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"errors"
+
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
@@ -10,29 +12,37 @@ import (
 // exists. After an error its methods do nothing, and close reports the error.
 type rig struct {
 	backend device.Backend
-	layout  device.Layout
 	stream  device.Stream
 	event   device.Event
-	key     device.Span
+	keys    [2]replica // for the keyswitch and the rotation
 	held    []device.Memory
 	err     error
 }
 
-func newRig(b device.Backend, key *scheme.ServerKey) *rig {
+type replica struct {
+	layout device.Layout
+	key    device.Span
+}
+
+func newRig(b device.Backend, keys [2]*scheme.Key) *rig {
 	r := &rig{backend: b}
-	r.do(func() (err error) { r.layout, err = b.Layout(key.Owner().Params); return err })
 	r.do(func() (err error) { r.stream, err = b.NewStream(); return err })
 	r.do(func() (err error) { r.event, err = b.NewEvent(); return err })
-	if r.err != nil {
-		return r
+	for i, key := range keys {
+		r.do(func() (err error) { r.keys[i].layout, err = b.Layout(key.Shape); return err })
+		if r.err != nil {
+			break
+		}
+		layout, offsets := r.keys[i].layout, []int{0}
+		for piece, size := range layout.KeyPieces() {
+			offsets = append(offsets, offsets[piece]+size)
+		}
+		errs := make([]error, len(offsets)-1)
+		r.keys[i].key = r.fill(offsets[len(errs)], func(dst []byte) {
+			scheme.Parallel(len(errs), func(p int) { errs[p] = layout.FillKey(dst[offsets[p]:offsets[p+1]], key, p) })
+		})
+		r.keep(errors.Join(errs...))
 	}
-	offsets := []int{0}
-	for i, size := range r.layout.KeyPieces() {
-		offsets = append(offsets, offsets[i]+size)
-	}
-	r.key = r.fill(offsets[len(offsets)-1], func(dst []byte) {
-		scheme.Parallel(len(offsets)-1, func(i int) { r.layout.FillKey(dst[offsets[i]:offsets[i+1]], key, i) })
-	})
 	return r
 }
 
@@ -87,15 +97,15 @@ func (r *rig) prepare(w *device.Wave, dst, src device.Span) (*device.Keyswitch, 
 	if r.err != nil {
 		return new(device.Keyswitch), new(device.Bootstrap)
 	}
-	count := len(w.Sums)
-	small := r.alloc(device.OnDevice, count*scheme.SmallWords(r.layout.Params())*4)
-	scratch := r.alloc(device.OnDevice, r.layout.Scratch(count))
+	count, switcher, rotator := len(w.Sums), r.keys[0], r.keys[1]
+	small := r.alloc(device.OnDevice, count*device.SmallBytes(switcher.layout))
+	scratch := r.alloc(device.OnDevice, max(switcher.layout.Scratch(count), rotator.layout.Scratch(count)))
 	k := &device.Keyswitch{
-		Count: count, Layout: r.layout, Key: r.key, Dst: small, Src: src, Scratch: scratch,
+		Count: count, Layout: switcher.layout, Key: switcher.key, Dst: small, Src: src, Scratch: scratch,
 		Sums: upload(r, w.Sums), Terms: upload(r, w.Terms),
 	}
 	return k, &device.Bootstrap{
-		Count: count, Layout: r.layout, Key: r.key, Dst: dst, Src: small, Scratch: scratch,
+		Count: count, Layout: rotator.layout, Key: rotator.key, Dst: dst, Src: small, Scratch: scratch,
 		Rotations: upload(r, w.Rotations), Outputs: upload(r, w.Outputs), Tables: upload(r, w.Tables),
 	}
 }
@@ -108,8 +118,11 @@ func (r *rig) launch(k *device.Keyswitch, b *device.Bootstrap) {
 // run returns the keyswitched inputs and the outputs of a wave, whose outputs
 // take the slots from 0 on.
 func (r *rig) run(w *device.Wave, blocks []uint64) (small []uint32, out []uint64) {
+	if r.err != nil {
+		return nil, nil
+	}
 	defer r.release(len(r.held))
-	k, b := r.prepare(w, r.alloc(device.OnDevice, len(w.Outputs)*scheme.BlockBytes), upload(r, blocks))
+	k, b := r.prepare(w, r.alloc(device.OnDevice, len(w.Outputs)*device.OutputBytes(r.keys[1].layout)), upload(r, blocks))
 	r.launch(k, b)
 	return download[uint32](r, k.Dst), download[uint64](r, b.Dst)
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/params"
 )
 
 // A schedule decides how a card runs a wave. Every choice gives the same bytes.
@@ -30,23 +29,31 @@ const (
 	countersBytes = maxRingDepth * 256
 )
 
-// Times of the default set on an H100. docs/performance.md has the method.
+// Times of one step, on an H200. docs/performance.md has the method.
 const (
-	narrowBaseTime   = 550 * time.Microsecond // of a narrow launch
-	narrowLookupTime = 3 * time.Microsecond   // for each ciphertext in it
-	wideRoundTime    = 6 * time.Millisecond   // of a tile on every multiprocessor
+	narrowBaseTime   = 1500 * time.Nanosecond  // of a narrow launch
+	narrowLookupTime = 23 * time.Nanosecond    // for each ciphertext in it
+	narrowLeastTime  = 2450 * time.Nanosecond  // what one ciphertext's own transforms take
+	wideRoundTime    = 31600 * time.Nanosecond // of a tile on every multiprocessor
+
+	classicAloneTime = 3000 * time.Nanosecond // of one ciphertext on a multiprocessor
+	classicPairTime  = 4750 * time.Nanosecond // of two
+
+	squashClassicTime  = 70 * time.Microsecond
+	squashMultiBitTime = 350 * time.Microsecond
+)
+
+// Times of a whole keyswitch with the default key.
+const (
+	keyswitchBaseTime   = 30 * time.Microsecond
+	keyswitchLookupTime = 160 * time.Nanosecond
 )
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func (s schedule) narrowWidth() int { return min(narrowLimit, s.multiprocessors) }
 
-func (s schedule) Width() int {
-	if s.hopper {
-		return tile * s.multiprocessors
-	}
-	return s.narrowWidth()
-}
+func (s schedule) wideWidth() int { return tile * s.multiprocessors }
 
 // wideCount returns how many of count ciphertexts take the wide kernel: whole
 // rounds, and the rest too if narrow launches would take longer than a round.
@@ -54,7 +61,7 @@ func (s schedule) wideCount(count int) int {
 	if !s.hopper {
 		return 0
 	}
-	rest := count % s.Width()
+	rest := count % s.wideWidth()
 	if s.narrowTime(rest) > wideRoundTime {
 		return count
 	}
@@ -62,7 +69,8 @@ func (s schedule) wideCount(count int) int {
 }
 
 func (s schedule) narrowTime(count int) time.Duration {
-	return time.Duration(ceilDiv(count, s.narrowWidth()))*narrowBaseTime + time.Duration(count)*narrowLookupTime
+	launches := time.Duration(ceilDiv(count, s.narrowWidth()))
+	return max(launches*narrowLeastTime, launches*narrowBaseTime+time.Duration(count)*narrowLookupTime)
 }
 
 // nextNarrow returns the size of the next narrow launch, out of count. The
@@ -93,15 +101,49 @@ func (s schedule) narrowShape(count int) narrowShape {
 	return shape
 }
 
+// squashBytes is the accumulator of one squashing block.
+const squashBytes = 3 * scheme.N * 16
+
 func (l *layout) Scratch(count int) int {
-	digits := ceilDiv(min(count, keyswitchBatch), tile) * tile * l.slabs * slabRows
-	ring := countersBytes + min(ringBytes, count*maxRingDepth*bundleBytes)
-	return max(digits, ring)
+	switch l.method() {
+	case switching:
+		return ceilDiv(min(count, keyswitchBatch), tile) * tile * l.shape.Rows()
+	case multiBit:
+		return countersBytes + min(ringBytes, min(count, narrowLimit)*maxRingDepth*bundleBytes)
+	case squashing:
+		return min(count, l.multiprocessors) * squashBytes
+	}
+	return 0
 }
 
-// Cost takes every card for an H100 with its own number of multiprocessors.
+func (l *layout) Width() int {
+	switch m := l.method(); {
+	case m == squashing:
+		return l.multiprocessors
+	case m == classic:
+		return 2 * l.multiprocessors
+	case m == multiBit && !l.hopper:
+		return l.narrowWidth()
+	}
+	return l.wideWidth()
+}
+
+// Cost takes every card for an H200 with its own number of multiprocessors.
 func (l *layout) Cost(count int) time.Duration {
-	wide := l.wideCount(count)
-	total := time.Duration(ceilDiv(wide, l.Width()))*wideRoundTime + l.narrowTime(count-wide)
-	return total * time.Duration(l.steps) / time.Duration(scheme.Steps(params.Default))
+	var step time.Duration
+	switch turns := time.Duration(ceilDiv(count, l.multiprocessors)); l.method() {
+	case switching:
+		return keyswitchBaseTime + time.Duration(count)*keyswitchLookupTime
+	case multiBit:
+		wide := l.wideCount(count)
+		step = time.Duration(ceilDiv(wide, l.wideWidth()))*wideRoundTime + l.narrowTime(count-wide)
+	case classic:
+		step = turns/2*classicPairTime + turns%2*classicAloneTime
+	case squashing:
+		step = turns * squashMultiBitTime
+		if l.shape.GroupBits == 1 {
+			step = turns * squashClassicTime
+		}
+	}
+	return step * time.Duration(l.shape.Steps())
 }

@@ -16,10 +16,11 @@ import (
 // The order in which a matrix instruction sums is not documented, and a card
 // that differs would still decrypt correctly. One changed rounding spreads to
 // the whole ciphertext within a step or two, so a few short rotations show it.
+// The other rotations use only instructions that IEEE 754 defines.
 func selfTest(b *backend) error {
 	const count = tile + 1
 	random := rand.New(rand.NewPCG(1, 2))
-	key := randomKey(random)
+	key := randomKeys(params.InsecureTest, scheme.Keyswitch, scheme.Bootstrap)
 	wave, blocks := randomWave(random, count)
 
 	reference := newRig(cpu.New(), key)
@@ -31,7 +32,7 @@ func selfTest(b *backend) error {
 	r := newRig(b, key)
 	_, got := r.run(wave, blocks)
 	same := slices.Equal(got, want)
-	if l, ok := r.layout.(*layout); ok && l.hopper {
+	if l, ok := r.keys[1].layout.(*layout); ok && l.hopper {
 		// On a card this small, one tile fills a round of the wide kernel.
 		l.multiprocessors = 1
 		_, got = r.run(wave, blocks)
@@ -47,15 +48,21 @@ func selfTest(b *backend) error {
 	return nil
 }
 
-// randomKey returns a short key that encrypts nothing. To the arithmetic it is
-// as good as a real one.
-func randomKey(random *rand.Rand) *scheme.ServerKey {
-	keyswitch, bootstrap := scheme.ServerKeyWords(params.InsecureTest)
-	return scheme.NewServerKey(scheme.ServerKeyParts{
-		Owner:     scheme.Owner{Params: params.InsecureTest},
-		Keyswitch: scheme.SeededRows{Bodies: randomWords(random, keyswitch)},
-		Bootstrap: scheme.SeededRows{Seed: scheme.Seed{1}, Bodies: randomWords(random, bootstrap)},
-	})
+// randomKeys returns keys that encrypt nothing. To the arithmetic they are as good
+// as real ones.
+func randomKeys(set params.Set, switcher, rotator scheme.Part) (keys [2]*scheme.Key) {
+	for i, part := range []scheme.Part{switcher, rotator} {
+		shape, _ := scheme.ShapeOf(set, part) // callers name parts that the set has
+		keys[i] = &scheme.Key{Shape: shape, Masks: scheme.Seed{byte(part)}, Bodies: randomBodies{}}
+	}
+	return keys
+}
+
+type randomBodies struct{}
+
+func (randomBodies) Read(dst []uint64, offset int) error {
+	scheme.Seed{0xff}.Row(dst, offset)
+	return nil
 }
 
 // randomWave returns count lookups over random blocks, each with a table of its

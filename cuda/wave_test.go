@@ -22,18 +22,21 @@ func TestWavesKeepTheRules(t *testing.T) {
 	sizes := map[string]uintptr{}
 	for ordinal, card := range f.cards {
 		w := newWorker(t, ordinal)
-		l, err := w.Layout(params.Default)
+		keys := randomKeys(params.Default, scheme.Keyswitch, scheme.Bootstrap)
+		switcher, err := w.Layout(keys[0].Shape)
+		require.NoError(t, err)
+		l, err := w.Layout(keys[1].Shape)
 		require.NoError(t, err)
 		span := func(bytes int) device.Span { return w.alloc(device.OnDevice, bytes) }
 		key := span(l.(*layout).keyBytes())
 		for _, n := range []int{1, 33, l.Width(), l.Width() + 1, 65537} {
-			blocks, small := span(8*scheme.BlockWords*n), span(4*scheme.SmallWords(params.Default)*n)
-			records, scratch := span(16*n), span(l.Scratch(n))
+			blocks, small := span(scheme.BlockBytes*n), span(device.SmallBytes(l)*n)
+			records, scratch := span(16*n), span(max(switcher.Scratch(n), l.Scratch(n)))
 			require.NoError(t, w.stream.Combine(&device.Combine{
 				Count: n, Dst: blocks, Src: blocks, Sums: records, Terms: records, Slots: records,
 			}))
 			require.NoError(t, w.stream.Keyswitch(&device.Keyswitch{
-				Count: n, Layout: l, Key: key, Dst: small, Src: blocks, Sums: records, Terms: records, Scratch: scratch,
+				Count: n, Layout: switcher, Key: key, Dst: small, Src: blocks, Sums: records, Terms: records, Scratch: scratch,
 			}))
 			require.NoError(t, w.stream.Bootstrap(&device.Bootstrap{
 				Count: n, Layout: l, Key: key, Dst: blocks, Src: small,

@@ -11,10 +11,6 @@
 #pragma once
 #include "rotation.cuh"
 
-// A quad is four frequencies, at w, -w, iw and -iw. Their monomials differ by
-// powers of i, so one table lookup serves all four.
-constexpr int Quads = Points / 4;
-
 // KeyFragment is a thread's share of the key at one frequency.
 struct KeyFragment {
   double2 low, high;
@@ -30,7 +26,11 @@ INLINE KeyFragment loadKey(const double2 *quad, int frequency) {
   return {__ldg(quad + frequency * 64), __ldg(quad + frequency * 64 + 32)};
 }
 
-// Degrees are the exponents of a thread's four monomials.
+// quadExponent returns the E of a quad's first frequency, which is at w = ζ^E.
+INLINE u32 quadExponent(int quad) { return 1 + (__brev(quad) >> 22); }
+
+// Degrees are the exponents of a thread's four monomials, times 16, which makes
+// a product with E a byte offset into the roots.
 struct Degrees {
   u32 of[4];
 
@@ -38,37 +38,50 @@ struct Degrees {
   // the top bit of a subset.
   INLINE explicit Degrees(uint4 a) {
     const u32 low = (1 << (SwitchShift - 1)) + (threadIdx.x & 1 ? a.w : 0) + (threadIdx.x & 2 ? a.z : 0);
-    UNROLL for (int j = 0; j < 4; j++) of[j] = (low + (j & 1 ? a.y : 0) + (j & 2 ? a.x : 0)) >> SwitchShift;
+    UNROLL for (int j = 0; j < 4; j++) of[j] = (low + (j & 1 ? a.y : 0) + (j & 2 ? a.x : 0)) >> SwitchShift << 4;
   }
 };
 
-INLINE double negateIf(double x, u32 topBit) { return __hiloint2double(__double2hiint(x) ^ (topBit & 0x80000000), __double2loint(x)); }
+// The sign changes below are integer instructions, to spare the f64 pipe.
 
-// timesPowerOfI returns w·i^k, by integer instructions, to spare the f64 pipe.
-INLINE double2 timesPowerOfI(double2 w, u32 k) {
-  return {negateIf(k & 1 ? w.y : w.x, (k + 1) << 30), negateIf(k & 1 ? w.x : w.y, k << 30)};
+// negateIf negates x if the top bit of sign is set.
+INLINE double negateIf(double x, u32 sign) {
+  u32 high;
+  asm("lop3.b32 %0, %1, %2, 0x80000000, 0x78;" : "=r"(high) : "r"(__double2hiint(x)), "r"(sign));
+  return __hiloint2double(high, __double2loint(x));
 }
 
-// Monomials walks a thread's four monomials through a quad.
+// timesPowerOfI returns w·i^k, for k in the top two bits of turn.
+INLINE double2 timesPowerOfI(double2 w, u32 turn) {
+  constexpr u32 Quarter = 1u << 30;
+  const bool odd = turn & Quarter;
+  return {negateIf(odd ? w.y : w.x, turn + Quarter), negateIf(odd ? w.x : w.y, turn)};
+}
+
+// Roots are a thread's four monomials, as they come from the first quadrant.
+struct Roots {
+  double2 of[4];
+
+  INLINE Roots(const double2 *root, const Degrees &degrees, u32 exponent) {
+    UNROLL for (int j = 0; j < 4; j++)
+      of[j] = *reinterpret_cast<const double2 *>(reinterpret_cast<const u8 *>(root) + degrees.of[j] * exponent % (16 * Points));
+  }
+};
+
+// Monomials walks a thread's four monomials through a quad. They differ by powers
+// of i from one frequency to the next, so one root serves all four.
 struct Monomials {
   double2 of[4];
 
-  INLINE Monomials(const double2 *root, const Degrees &degrees, u32 exponent) {
-    UNROLL for (int j = 0; j < 4; j++) {
-      const u32 e = degrees.of[j] * exponent;
-#ifdef FULLROOT
-      of[j] = root[e % (4 * Points)];
-#else
-      of[j] = timesPowerOfI(root[e % Points], e / Points);
-#endif
-    }
+  INLINE Monomials(const Roots &roots, const Degrees &degrees, u32 exponent) {
+    UNROLL for (int j = 0; j < 4; j++) of[j] = timesPowerOfI(roots.of[j], degrees.of[j] * (exponent << 16));
   }
 
   // advance moves on from one frequency of the quad to the next.
   INLINE void advance(const Degrees &degrees, int from) {
     UNROLL for (int j = 0; j < 4; j++) {
-      const u32 d = degrees.of[j];
-      of[j] = from == 1 ? timesPowerOfI(of[j], 3 * d) : double2{negateIf(of[j].x, d << 31), negateIf(of[j].y, d << 31)};
+      const u32 odd = degrees.of[j] << 27;
+      of[j] = from == 1 ? timesPowerOfI(of[j], degrees.of[j] * (3 << 26)) : double2{negateIf(of[j].x, odd), negateIf(of[j].y, odd)};
     }
   }
 };

@@ -16,24 +16,14 @@
 // so the launch must be cooperative.
 #pragma once
 #include "bundle.cuh"
-#include "sync.cuh"
+#include "rotor.cuh"
 
 namespace narrow {
 
-#ifndef BUILDERS
-#define BUILDERS 4
-#endif
-#ifndef STAGES
-#define STAGES 2
-#endif
 constexpr int MaxCount = 128;
-constexpr int Rotors = 128, BuilderWarps = BUILDERS, Builders = 32 * BuilderWarps;
+constexpr int Rotors = Rotor::Threads, BuilderWarps = 4, Builders = 32 * BuilderWarps;
 constexpr int Threads = Rotors + Builders + 3 * 32;
 constexpr int BundleEntries = 4 * Points;
-
-// Point n of polynomial p is exchanged at p·PolyStride + n + n/64. With this
-// padding no pass has a bank conflict.
-constexpr int RowStride = 65, PolyStride = 16 * RowStride + 4;
 
 template <Path P>
 struct Shared;
@@ -41,16 +31,12 @@ struct Shared;
 template <>
 struct Shared<Hopper> {
   using Copier = BulkCopier;
-  static constexpr int Stages = STAGES;
+  static constexpr int Stages = 2;
   double2 bundle[Stages][BundleEntries];
-  double2 exchange[2 * PolyStride];
+  Rotor::Exchange exchange;
   uint4 group[MaxCount];
   u64 copier[2];
-#ifdef FULLROOT
-  double2 root[4 * Points];
-#else
   double2 root[Points];
-#endif
 };
 
 // This must fit the 99 KB that consumer cards give a block, so the builders read
@@ -60,12 +46,11 @@ struct Shared<Portable> {
   using Copier = LaneCopier;
   static constexpr int Stages = 1;
   double2 bundle[Stages][BundleEntries];
-  double2 exchange[2 * PolyStride];
+  Rotor::Exchange exchange;
   uint4 group[MaxCount];
   u64 copier[2];
 };
 
-INLINE Barrier exchanged() { return {1, Rotors}; }
 INLINE Barrier mayBuild() { return {2, Builders + 32}; }
 INLINE Barrier built() { return {3, Builders + 32}; }
 INLINE Barrier filled(int stage) { return {4 + stage, Rotors + 32}; }
@@ -85,91 +70,30 @@ struct Cursor {
   INLINE u32 *fetches(const RotateArgs &args) const { return builds(args) + 32; }
 };
 
-// In the Fourier domain a rotor thread owns two quads of both polynomials.
-INLINE int ownedQuad(int thread, int half) { return thread / 32 * 64 + thread % 4 * 16 + half * 8 + thread % 32 / 4; }
-
 // bundleIndex places an entry where its owner reads it without a bank conflict.
 // The frequencies of a quad lie FrequencyStride apart.
 constexpr int FrequencyStride = 4 * Rotors;
 INLINE int bundleIndex(int thread, int half, int entry) { return half * 4 * FrequencyStride + thread * 4 + (entry ^ thread / 2 % 4); }
 
-INLINE int bundleIndex(int quad, int entry) { return bundleIndex(quad / 64 * 32 + quad % 8 * 4 + quad / 16 % 4, quad / 8 % 2, entry); }
-
-template <int Count, int Stride>
-INLINE void store(double2 *dst, const double2 *v) {
-  UNROLL for (int i = 0; i < Count; i++) dst[i * Stride] = v[i];
-}
-
-template <int Count, int Stride>
-INLINE void load(double2 *v, const double2 *src) {
-  UNROLL for (int i = 0; i < Count; i++) v[i] = src[i * Stride];
-}
-
-// rotate runs the steps. A transform is three passes, of 4, 4 and 2 stages.
-// After the first, a warp owns a quarter of both polynomials, so only one
-// exchange each way involves the other warps.
 template <Path P>
 INLINE void rotate(const RotateArgs &args, Shared<P> &shared) {
-  const int thread = threadIdx.x, lane = thread % 32, ct = blockIdx.x;
-  const int poly = thread / 64, row = thread / 32 * 4 + lane / 8;
-  double2 *const top = shared.exchange + poly * PolyStride + thread % 64;
-  double2 *const middle = shared.exchange + lane / 4 % 2 * PolyStride + row * RowStride + lane % 4;
-  double2 *const bottom = shared.exchange + 4 * ownedQuad(thread, 0) + ownedQuad(thread, 0) / 16;
-
-  double2 middleTwiddles[8], bottomTwiddles[2][2];
-  UNROLL for (int i = 0; i < 8; i++) middleTwiddles[i] = args.constants->twiddle[subtreeNode(16 + row, i)];
-  UNROLL for (int i = 0; i < 4; i++)
-    bottomTwiddles[i / 2][i % 2] = args.constants->twiddle[subtreeNode(Quads + ownedQuad(thread, i / 2), i % 2)];
-
+  const int ct = blockIdx.x;
+  const Rotor rotor(shared.exchange, args.constants->twiddle);
   double2 v[16];
-  start(v, args, ct, poly, thread % 64);
+  start(v, args, ct, Rotor::poly(), Rotor::first());
 #pragma unroll 1
   for (int step = 0;; step++) {
-#ifdef NOROT
-    filled(step % Shared<P>::Stages).sync();
-    if (step + Shared<P>::Stages < args.steps) emptied(step % Shared<P>::Stages).arrive();
-    if (step + 1 == args.steps) break;
-    continue;
-#endif
-    pass<Forward, 4>(v, args.top);
-    store<16, RowStride>(top, v);
-    exchanged().sync();
-    load<16, 4>(v, middle);
-    pass<Forward, 4>(v, middleTwiddles);
-    store<16, 4>(middle, v);
-
     const int stage = step % Shared<P>::Stages;
+    rotor.forward(v, args.top);
     filled(stage).sync();
-    UNROLL for (int half = 0; half < 2; half++) {
-      double2 z[2][4];
-      UNROLL for (int p = 0; p < 2; p++) {
-        load<4, 1>(z[p], bottom + p * PolyStride + half * 32);
-        pass<Forward, 2>(z[p], bottomTwiddles[half]);
-      }
-      UNROLL for (int f = 0; f < 4; f++) {
-        double2 terms[4];
-        UNROLL for (int entry = 0; entry < 4; entry++)
-          terms[entry] = multiply(shared.bundle[stage][bundleIndex(thread, half, entry) + f * FrequencyStride], z[entry / 2][f]);
-        UNROLL for (int p = 0; p < 2; p++) v[half * 8 + p * 4 + f] = add(terms[p], terms[2 + p]);
-      }
-    }
+    UNROLL for (int half = 0; half < 2; half++)
+      rotor.product(half, [&](int f, int entry) { return shared.bundle[stage][bundleIndex(threadIdx.x, half, entry) + f * FrequencyStride]; });
     if (step + Shared<P>::Stages < args.steps) emptied(stage).arrive();
-    UNROLL for (int i = 0; i < 4; i++) {
-      pass<Inverse, 2>(v + 4 * i, bottomTwiddles[i / 2]);
-      store<4, 1>(bottom + i % 2 * PolyStride + i / 2 * 32, v + 4 * i);
-    }
-
-    __syncwarp();
-    load<16, 4>(v, middle);
-    pass<Inverse, 4>(v, middleTwiddles);
-    store<16, 4>(middle, v);
-    exchanged().sync();
-    load<16, RowStride>(v, top);
-    pass<Inverse, 4>(v, args.top);
+    rotor.inverse(v, args.top);
     if (step + 1 == args.steps) break;
     digits(v);
   }
-  extract(v, args, ct, poly, thread % 64);
+  extract(v, args, ct, Rotor::poly(), Rotor::first());
 }
 
 template <Path P>
@@ -198,20 +122,15 @@ INLINE void build(const RotateArgs &args, Shared<P> &shared, int firstQuad) {
 
   const double2 *root = args.constants->root;
   if constexpr (P == Hopper) {
-#ifdef FULLROOT
-    for (int i = thread; i < 4 * Points; i += Builders) shared.root[i] = timesPowerOfI(root[i % Points], i / Points);
-#else
     for (int i = thread; i < Points; i += Builders) shared.root[i] = root[i];
-#endif
     root = shared.root;
   }
 
-  // The key and the mask words are loaded one turn before they are needed.
-  KeyFragment key[4];
-  u32 exponent;
+  // The key, the mask words and the roots are loaded one turn before they are
+  // needed.
+  KeyFragment nextKey[4];
   const auto loadQuad = [&](int step, int quad) {
-    UNROLL for (int f = 0; f < 4; f++) key[f] = loadKey(keyQuad(args, step, quad), f);
-    exponent = __ldg(args.constants->exponent + 4 * quad);
+    UNROLL for (int f = 0; f < 4; f++) nextKey[f] = loadKey(keyQuad(args, step, quad), f);
   };
   loadQuad(0, min(begin, Quads - 1));
   const int ownCt = min(thread, args.count - 1);
@@ -219,32 +138,34 @@ INLINE void build(const RotateArgs &args, Shared<P> &shared, int firstQuad) {
 
   Cursor cursor;
   for (int step = 0; step < args.steps; step++, cursor.advance(args)) {
-    const int next = min(step + 1, args.steps - 1);
+    const int nextStep = min(step + 1, args.steps - 1);
     if (thread < MaxCount) shared.group[thread] = group;
-    group = args.group(ownCt, next);
+    group = args.group(ownCt, nextStep);
     mayBuild().sync();
     for (int quad = begin; quad < end; quad += quadStride) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(keyQuad(args, next, quad) + lane * 7));
-      double2 *dst = cursor.bundle(args, lane / 4) + bundleIndex(quad, lane % 4);
-#ifdef UNR
-#pragma unroll 2
-#else
+      const KeyFragment key[4] = {nextKey[0], nextKey[1], nextKey[2], nextKey[3]};
+      const bool more = quad + quadStride < end;
+      loadQuad(more ? step : nextStep, more ? quad + quadStride : begin);
+
+      double2 *const dst = cursor.bundle(args, lane / 4) + bundleIndex(Rotor::owner(quad), Rotor::halfOf(quad), lane % 4);
+      const u32 exponent = quadExponent(quad);
+      Degrees nextDegrees(shared.group[firstCt + lane / 4]);
+      Roots roots(root, nextDegrees, exponent);
 #pragma unroll 1
-#endif
       for (int ct = firstCt; ct < args.count; ct += sharers * Tile) {
-        const Degrees degrees(shared.group[ct + lane / 4]);
-        Monomials monomials(root, degrees, exponent);
+        const Degrees degrees = nextDegrees;
+        Monomials monomials(roots, degrees, exponent);
+        nextDegrees = Degrees(shared.group[(ct + sharers * Tile + lane / 4) % MaxCount]);
+        double2 entries[4];
         UNROLL for (int f = 0; f < 4; f++) {
-          const double2 entry = bundleEntry<P>(monomials, key[f]);
-#ifdef NOSTORE
-          if (entry.x == 1.2345)
-#endif
-          if (ct + lane / 4 < args.count) __stcg(dst + ct * BundleEntries + f * FrequencyStride, entry);
+          entries[f] = bundleEntry<P>(monomials, key[f]);
+          if (f == 0) roots = Roots(root, nextDegrees, exponent);
           monomials.advance(degrees, f);
         }
+        if (ct + lane / 4 < args.count) {
+          UNROLL for (int f = 0; f < 4; f++) __stcg(dst + ct * BundleEntries + f * FrequencyStride, entries[f]);
+        }
       }
-      const bool more = quad + quadStride < end;
-      loadQuad(more ? step : next, more ? quad + quadStride : begin);
     }
     built().sync();
   }

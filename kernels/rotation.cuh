@@ -1,5 +1,5 @@
-// What both schedules of the blind rotation share: the arguments, and the first
-// and last things that happen to an accumulator. internal/scheme/bootstrap.go
+// What all blind rotations share: the arguments, and the first
+// and last things that happen to an accumulator. internal/scheme
 // defines each function here.
 #pragma once
 #include "transform.cuh"
@@ -8,7 +8,6 @@
 struct Constants {
   double2 root[Points];  // the first quadrant
   double2 twiddle[Points];
-  u16 exponent[Points];
 };
 
 struct RotateArgs {
@@ -24,8 +23,10 @@ struct RotateArgs {
   const Table *tables;
   u64 *dst;
   int count, steps, smallWords;
+  int baseLog, levels;
 
-  // The rest is for the narrow schedule.
+  // The rest is for the narrow schedule, except that squashing keeps its
+  // accumulators at ring.
   int depth;          // steps that the ring holds
   int firstProducer;  // the first block that builds bundles
   int quadsPerBlock;
@@ -39,35 +40,45 @@ struct RotateArgs {
 // A thread holds Count points of a polynomial, evenly spread from `first` on.
 // Point n is coefficients n and n + N/2. Polynomial 0 is the mask, 1 the body.
 
-// start sets the points to the digits of the table, turned back by the body.
+INLINE u32 switchWord(u32 a) { return (a + (1 << (SwitchShift - 1))) >> SwitchShift; }
+
+// centredBody is the switched body under a classic key. It is first moved by half
+// the sum of the mask's rounding errors. A whole warp calls it.
+INLINE int centredBody(const u32 *small, int dimension) {
+  int error = 0;
+  for (int i = threadIdx.x % 32; i < dimension; i += 32) error += (switchWord(small[i]) << SwitchShift) - small[i];
+  return (small[dimension] + (__reduce_add_sync(~0u, error) >> 1)) >> SwitchShift;
+}
+
+// turned returns coefficient j of polynomial `poly` of the first accumulator of
+// ciphertext ct: its table, turned back by `turn` steps and half a box.
+INLINE u64 turned(const RotateArgs &args, int ct, int poly, int j, int turn) {
+  const int box = (j + turn + BoxWidth / 2) / BoxWidth;
+  const u64 entry = poly ? args.tables[args.rotations[ct].table].entry[box % Boxes] : 0;
+  return box & Boxes ? -entry : entry;
+}
+
+// start sets the points to the digits of the first accumulator.
 template <int Count>
 INLINE void start(double2 (&v)[Count], const RotateArgs &args, int ct, int poly, int first) {
-  const Table &table = args.tables[args.rotations[ct].table];
-  const int turn = (args.small[u64(ct) * args.smallWords + 4 * args.steps] >> SwitchShift) + BoxWidth / 2;
-  const auto coefficient = [&](int j) {
-    const int box = (j + turn) / BoxWidth;
-    const u64 entry = poly ? table.entry[box % Boxes] : 0;
-    return double(int(i64(box & Boxes ? -entry : entry) >> (64 - DigitBits)));
-  };
+  const int turn = args.small[u64(ct) * args.smallWords + 4 * args.steps] >> SwitchShift;
+  const auto coefficient = [&](int j) { return double(int(i64(turned(args, ct, poly, j, turn)) >> (64 - DigitBits))); };
   UNROLL for (int i = 0; i < Count; i++) {
     const int n = first + i * (Points / Count);
     v[i] = {coefficient(n), coefficient(n + Points)};
   }
 }
 
-// digit rounds y to an integer in [-2^21, 2^21), modulo 2^22. The conversion
-// runs outside the f64 pipe. The way back puts the biased digit in the mantissa
-// of 2^52, which costs one addition.
-INLINE double digit(double y) {
-#ifdef ADDDIGIT
-  constexpr double M = 6755399441055744.0;
-  y -= (y + M * 4194304.0) - M * 4194304.0;
-  return (y + M) - M;
-#endif
-  constexpr u32 Half = 1 << (DigitBits - 1);
-  const u32 biased = (u32(__double2ll_rn(y)) & (2 * Half - 1)) ^ Half;
-  return __hiloint2double(0x43300000, biased) - (0x1p52 + Half);
+// signedValue converts a two's complement number of the given width. Biased, it
+// fits the mantissa of 2^52, so that the conversion is one addition.
+template <int Bits>
+INLINE double signedValue(u32 x) {
+  constexpr u32 Half = 1 << (Bits - 1);
+  return __hiloint2double(0x43300000, (x & (2 * Half - 1)) ^ Half) - (0x1p52 + Half);
 }
+
+// digit rounds y to an integer in [-2^21, 2^21), modulo 2^22.
+INLINE double digit(double y) { return signedValue<DigitBits>(__double2ll_rn(y)); }
 
 template <int Count>
 INLINE void digits(double2 (&v)[Count]) {
@@ -80,22 +91,27 @@ INLINE u64 torus(double y) {
   return u64(__double2ll_rn(y * 0x1p32)) << (32 - DigitBits);
 }
 
-// extract writes the thread's share of every output of ciphertext ct.
+// extract writes the thread's share of every output of ciphertext ct, given its
+// coefficients in ascending order.
 template <int Count>
-INLINE void extract(const double2 (&v)[Count], const RotateArgs &args, int ct, int poly, int first) {
-  u64 words[2 * Count];
-  UNROLL for (int i = 0; i < Count; i++) words[i] = torus(v[i].x), words[Count + i] = torus(v[i].y);
-
+INLINE void extract(const u64 (&words)[Count], const RotateArgs &args, int ct, int poly, int first) {
   const Rotation rotation = args.rotations[ct];
 #pragma unroll 1
   for (u32 o = 0; o < rotation.count; o++) {
     const Output output = args.outputs[rotation.first + o];
     u64 *block = args.dst + u64(output.slot) * BlockWords;
     const int h = output.box * BoxWidth - first;
-    UNROLL for (int i = 0; i < 2 * Count; i++) {
-      const int j = h - i * (Points / Count);
+    UNROLL for (int i = 0; i < Count; i++) {
+      const int j = h - i * (N / Count);
       if (poly == 0) block[j & (N - 1)] = j < 0 ? -words[i] : words[i];
       if (poly == 1 && j == 0) block[N] = words[i] + output.offset;
     }
   }
+}
+
+template <int Count>
+INLINE void extract(const double2 (&v)[Count], const RotateArgs &args, int ct, int poly, int first) {
+  u64 words[2 * Count];
+  UNROLL for (int i = 0; i < Count; i++) words[i] = torus(v[i].x), words[Count + i] = torus(v[i].y);
+  extract(words, args, ct, poly, first);
 }

@@ -3,13 +3,13 @@
 #pragma once
 
 using u8 = unsigned char;
-using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr int N = 2048;            // coefficients of a polynomial
 constexpr int Points = N / 2;      // its frequencies
+constexpr int Quads = Points / 4;  // runs of four frequencies, at w, -w, iw and -iw
 constexpr int BlockWords = N + 1;  // an LWE mask, then its body
 constexpr int Boxes = 16;          // entries of a table
 constexpr int BoxWidth = N / Boxes;
@@ -24,6 +24,7 @@ constexpr int Tile = 8;          // ciphertexts that share one matrix instructio
 struct Term {
   u32 slot;
   int coeff;
+  int turn;
 };
 
 struct Sum {
@@ -57,7 +58,9 @@ struct Sums {
 #pragma unroll 4
     for (u32 k = 0; k < sum.count; k++) {
       const Term term = terms[sum.first + k];
-      x += u64(i64(term.coeff)) * blocks[u64(term.slot) * BlockWords + j];
+      const int from = j == N ? N : j - term.turn;
+      const u64 y = u64(i64(term.coeff)) * blocks[u64(term.slot) * BlockWords + (from < 0 ? from + N : from)];
+      x += from < 0 ? -y : y;
     }
     return x;
   }

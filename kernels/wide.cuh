@@ -31,7 +31,6 @@ struct Shared {
   double2 spectra[Tile][2][PolyStride];
   double2 root[Points];
   double2 twiddles[16][32];  // of the lower pass, by lane
-  u16 exponent[Quads];
 };
 
 // transpose swaps the roles of lane and register, through memory that the warp
@@ -92,53 +91,47 @@ INLINE void swapParked(Shared &shared, double2 (&parked)[2][Parked]) {
 }
 
 // productPhase multiplies the spectra by the bundles of one step, in place. A
-// warp takes four columns, and goes down them a quad at a time.
+// warp takes four columns, and goes down them a band of four rows at a time. The
+// key and the roots are loaded one quad before they are needed.
 INLINE void productPhase(const RotateArgs &args, Shared &shared, double2 (&parked)[2][Parked], uint4 group, int step) {
-  constexpr int Turns = Quads / Tile;
-  const int lane = threadIdx.x % 32, firstColumn = threadIdx.x / 32 * 4;
+  constexpr int Bands = 8;
+  const int lane = threadIdx.x % 32, firstColumn = __shfl_sync(~0u, threadIdx.x / 32, 0) * 4;
   const int keyRow = lane / 2 % 2, keyColumn = lane % 2;
-  const auto quadAt = [&](int turn) { return (firstColumn + turn % 4) * 8 + turn / 4; };
   const Degrees degrees(group);
-
+  double2 *const spectra = shared.spectra[lane / 4][0];
+  const double2 *const source[2] = {spectra + keyRow * PolyStride + cell(0, firstColumn), spectra + keyRow * PolyStride + cell(1, firstColumn)};
+  double2 *const target = spectra + keyColumn * PolyStride + cell(keyRow, firstColumn);
+  const double2 *const keys = keyQuad(args, step, firstColumn * Bands);
   KeyFragment key[4];
-  UNROLL for (int f = 0; f < 4; f++) key[f] = loadKey(keyQuad(args, step, quadAt(0)), f);
-  Monomials monomials(shared.root, degrees, shared.exponent[quadAt(0)]);
+  UNROLL for (int f = 0; f < 4; f++) key[f] = loadKey(keys, f);
+  u32 exponent = quadExponent(firstColumn * Bands);
+  Roots roots(shared.root, degrees, exponent);
   __syncthreads();
 
 #pragma unroll 1
-  for (int quarter = 0; quarter < 4; quarter++) {
-    if (quarter % 2) __syncthreads();
-    if (quarter == 1) swapParked(shared, parked);
-#ifndef WUNR
-#define WUNR 2
-#endif
-    constexpr int Unroll = WUNR;
-#pragma unroll Unroll
-    for (int i = 0; i < Turns / 4; i++) {
-      const int turn = quarter * (Turns / 4) + i, next = quadAt((turn + 1) % Turns);
-      const int column = firstColumn + i % 4;
-      double2 *const rows = shared.spectra[lane / 4][0] + (quarter % 3 * Parked + i / 4 * 4) * 32;
-      const Monomials following(shared.root, degrees, shared.exponent[next]);
+  for (int band = 0; band < Bands; band++) {
+    if (band % 4 == 2) __syncthreads();
+    if (band == 2) swapParked(shared, parked);
+    const int rows = band % (Rows / 4) * 4 * 32;
+    UNROLL for (int column = 0; column < 4; column++) {
+      const int next = column < 3 ? (column + 1) * Bands + band : (band + 1) % Bands;
+      Monomials monomials(roots, degrees, exponent);
+      exponent = quadExponent(firstColumn * Bands + next);
+      roots = Roots(shared.root, degrees, exponent);
 
       double2 terms[4];
       UNROLL for (int f = 0; f < 4; f++) {
-        terms[f] = multiply(bundleEntry<Hopper>(monomials, key[f]), rows[keyRow * PolyStride + cell(f, column)]);
-#ifdef NOKEY
-        key[f] = loadKey(keyQuad(args, 0, next & 1), f);
-#else
-        key[f] = loadKey(keyQuad(args, step, next), f);
-#endif
+        terms[f] = multiply(bundleEntry<Hopper>(monomials, key[f]), source[f % 2][rows + f / 2 * 64 + column]);
+        key[f] = loadKey(keys + next * 256, f);
         monomials.advance(degrees, f);
       }
-      monomials = following;
 
       // The two key rows of a sum are in lanes two apart. Of each pair of
       // frequencies, one lane finishes the first and the other the second.
       __syncwarp();
       UNROLL for (int f = 0; f < 4; f += 2) {
         const double2 mine = keyRow ? terms[f + 1] : terms[f], theirs = keyRow ? terms[f] : terms[f + 1];
-        rows[keyColumn * PolyStride + f * 32 + cell(keyRow, column)] =
-            add(mine, {__shfl_xor_sync(~0u, theirs.x, 2), __shfl_xor_sync(~0u, theirs.y, 2)});
+        target[rows + f * 32 + column] = add(mine, {__shfl_xor_sync(~0u, theirs.x, 2), __shfl_xor_sync(~0u, theirs.y, 2)});
       }
     }
   }
@@ -150,23 +143,17 @@ INLINE void run(const RotateArgs &args) {
   auto &shared = *reinterpret_cast<Shared *>(memory);
   for (int i = threadIdx.x; i < Points; i += Threads) shared.root[i] = args.constants->root[i];
   for (int i = threadIdx.x; i < 16 * 32; i += Threads) shared.twiddles[i / 32][i % 32] = args.constants->twiddle[subtreeNode(32 + i % 32, i / 32)];
-  shared.exponent[threadIdx.x] = args.constants->exponent[4 * threadIdx.x];
   __syncthreads();
 
   // The last tile is filled up with copies of the last ciphertext.
   const int firstCt = blockIdx.x * Tile, productCt = min(firstCt + int(threadIdx.x % 32 / 4), args.count - 1);
   double2 parked[2][Parked] = {};
+#pragma unroll 1
   for (int step = 0;; step++) {
     const uint4 group = args.group(productCt, min(step, args.steps - 1));
-#ifndef NOFFT
     transformPhase(args, shared, parked, firstCt + threadIdx.x / 32, step);
-#endif
     if (step == args.steps) break;
-#ifndef NOPROD
     productPhase(args, shared, parked, group, step);
-#else
-    __syncthreads();
-#endif
   }
 }
 

@@ -23,6 +23,12 @@ type Noise struct {
 	Keyswitch     float64
 	ModulusSwitch float64
 
+	PublicKey float64 // a public-key encryption
+	Casting   float64 // the keyswitch that follows one
+	Packing   float64 // compression of a full list, the rounding for storage included
+	Unpacked  float64 // the whole noise of a decompressed block
+	Squashed  float64 // the whole noise of a squashed block, or 0
+
 	halfBox float64 // the error at which a lookup fails
 }
 
@@ -51,8 +57,21 @@ func (s Set) Admit(squaredNorm float64) error {
 // Log2Failure returns log₂ of the probability that a lookup fails on an input
 // of the given squared 2-norm, if the errors are Gaussian.
 func (n Noise) Log2Failure(squaredNorm float64) float64 {
-	variance := squaredNorm*n.Bootstrap + n.Keyswitch + n.ModulusSwitch
-	return math.Log2(math.Erfc(n.halfBox / math.Sqrt(2*variance)))
+	return log2Tail(n.halfBox, squaredNorm*n.Bootstrap+n.Keyswitch+n.ModulusSwitch)
+}
+
+// worstFailure is Log2Failure for the worst of three rotations: a lookup on
+// decompressed blocks, the one after casting, and decompression itself, which
+// reads a block times 4 through boxes 4 times as wide.
+func (n Noise) worstFailure(squaredNorm float64) float64 {
+	return max(
+		n.Log2Failure(squaredNorm*max(n.Unpacked/n.Bootstrap, 1)),
+		log2Tail(n.halfBox, n.PublicKey+n.Casting+n.ModulusSwitch),
+		log2Tail(4*n.halfBox, 16*n.Unpacked+n.Packing))
+}
+
+func log2Tail(limit, variance float64) float64 {
+	return math.Log2(math.Erfc(limit / math.Sqrt(2*variance)))
 }
 
 // maxNorm returns the largest squared norm within the failure bound, or -1. It
@@ -63,37 +82,68 @@ func (n Noise) maxNorm() int {
 }
 
 func (v Values) noise() Noise {
-	var (
-		k, n    = float64(v.GLWEDimension), float64(v.PolynomialSize)
-		steps   = float64(v.LWEDimension) / float64(v.GroupingFactor)
-		subsets = math.Exp2(float64(v.GroupingFactor))
-		glwe    = tUniformVariance(v.GLWENoiseLog)
-		// The engine rounds each word of the keyswitch key to 32 bits.
-		lwe = tUniformVariance(v.LWENoiseLog) + (1+float64(v.LWEDimension)/2)*0x1p-64/12
+	big, small := float64(v.GLWEDimension*v.PolynomialSize), float64(v.LWEDimension)
+	step := 1 / float64(2*v.PolynomialSize)
 
-		ks   = gadget{v.KeyswitchBaseLog, v.KeyswitchLevels}
-		pbs  = gadget{v.BootstrapBaseLog, v.BootstrapLevels}
-		rows = float64(pbs.levels) * (k + 1)
-		// TFHE-rs's empirical fit to the error of its f64 transform, for g = 4.
-		transform = 0.00855 * math.Exp2(float64(2*(pbs.baseLog-53))) *
-			math.Pow(rows, 1.00715) * math.Pow(k, 1.90759) * math.Pow(n, 2.90759)
-	)
-	return Noise{
-		Fresh:         glwe,
-		Bootstrap:     steps * (subsets*rows*n*pbs.digitVariance()*glwe + (1+k*n/2)*pbs.roundingVariance() + transform),
-		Keyswitch:     k * n * (float64(ks.levels)*ks.digitVariance()*lwe + ks.roundingVariance()/2),
-		ModulusSwitch: (steps*(1-1/subsets) + 1) / (12 * 4 * n * n),
-		halfBox:       1 / float64(4*v.MessageModulus*v.CarryModulus),
+	// The engine rounds each word of a keyswitch key to 32 bits. A result sums
+	// the key's noise over all the blocks that it packs.
+	keyswitch := func(g Gadget, noise Distribution, dimension, blocks int) float64 {
+		key := noise.variance(64) + roundingVariance(dimension, 0x1p-32)
+		return big * (float64(blocks*g.Levels)*g.digitVariance()*key + g.roundingVariance()/2)
 	}
+	ring := Ring{v.GLWEDimension, v.PolynomialSize, v.GLWENoise, v.Bootstrap}
+	n := Noise{
+		Fresh:     v.GLWENoise.variance(64),
+		Bootstrap: ring.rotationVariance(v.LWEDimension, v.GroupingFactor, 64, 53),
+		Keyswitch: keyswitch(v.Keyswitch, v.LWENoise, v.LWEDimension, 1),
+		PublicKey: (big + 1) * v.PublicKeyNoise.variance(64),
+		Casting:   keyswitch(v.Casting, v.LWENoise, v.LWEDimension, 1),
+		Packing: keyswitch(v.Packing.Gadget, v.Packing.Noise, v.Packing.dimension(), v.Packing.PolynomialSize) +
+			roundingVariance(v.Packing.dimension(), step),
+		Unpacked: ring.rotationVariance(v.Packing.dimension(), v.GroupingFactor, 64, 53),
+		halfBox:  1 / float64(4*v.MessageModulus*v.CarryModulus),
+	}
+	n.ModulusSwitch = small / 48 * step * step
+	if g := float64(v.GroupingFactor); g > 1 {
+		n.ModulusSwitch = (small/g*(1-math.Exp2(-g)) + 1) / 12 * step * step
+	}
+	if v.Squashing != (Ring{}) {
+		n.Squashed = v.Squashing.rotationVariance(v.LWEDimension, v.GroupingFactor, 128, 104)
+	}
+	return n
 }
 
-func tUniformVariance(boundLog int) float64 {
-	return (math.Exp2(float64(2*boundLog+1)) + 1) / 6 * 0x1p-128
+// rotationVariance is the noise that a blind rotation in r leaves, when it is
+// driven by a key of the given length.
+func (r Ring) rotationVariance(dimension, grouping, wordBits, mantissaBits int) float64 {
+	k, n := float64(r.GLWEDimension), float64(r.PolynomialSize)
+	rows := float64(r.Gadget.Levels) * (k + 1)
+	key := rows * n * r.Gadget.digitVariance() * r.Noise.variance(wordBits)
+	rounding := (1 + k*n/2) * r.Gadget.roundingVariance()
+
+	// TFHE-rs's empirical fits to the error of its transforms.
+	transform := func(c, x, y float64) float64 {
+		return c * math.Exp2(float64(2*(r.Gadget.BaseLog-mantissaBits))) * math.Pow(rows, x) * math.Pow(k, y) * math.Pow(n, y+1)
+	}
+	if grouping == 1 {
+		return float64(dimension) * (key + rounding/2 + transform(0.00705, 1.01827, 1.22003))
+	}
+	return float64(dimension/grouping) * (math.Exp2(float64(grouping))*key + rounding + transform(0.00855, 1.00715, 1.90759))
 }
 
-// A gadget writes the top baseLog·levels bits of a word as signed digits.
-type gadget struct{ baseLog, levels int }
+// roundingVariance is what a phase gains when every word of a ciphertext is
+// rounded to a multiple of step.
+func roundingVariance(dimension int, step float64) float64 {
+	return (1 + float64(dimension)/2) * step * step / 12
+}
 
-func (g gadget) digitVariance() float64 { return (math.Exp2(float64(2*g.baseLog)) + 2) / 12 }
+func (d Distribution) variance(wordBits int) float64 {
+	if d.BoundLog == 0 {
+		return d.StdDev * d.StdDev
+	}
+	return math.Ldexp(math.Exp2(float64(2*d.BoundLog+1))+1, -2*wordBits) / 6
+}
 
-func (g gadget) roundingVariance() float64 { return math.Exp2(float64(-2*g.baseLog*g.levels)) / 12 }
+func (g Gadget) digitVariance() float64 { return (math.Exp2(float64(2*g.BaseLog)) + 2) / 12 }
+
+func (g Gadget) roundingVariance() float64 { return math.Exp2(float64(-2*g.BaseLog*g.Levels)) / 12 }

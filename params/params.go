@@ -15,25 +15,6 @@ import (
 // package's.
 var ErrInvalid = errors.New("invalid parameter set")
 
-var (
-	// Default is the multi-bit set with groups of four key bits that TFHE-rs
-	// 1.7 uses on GPUs. Its authors estimate 128 bits of security or more.
-	Default = mustSet(Values{
-		Name:         "multibit_g4_2_2",
-		LWEDimension: 920, GLWEDimension: 1, PolynomialSize: 2048,
-		LWENoiseLog: 45, GLWENoiseLog: 17,
-		BootstrapBaseLog: 22, BootstrapLevels: 1,
-		KeyswitchBaseLog: 3, KeyswitchLevels: 5,
-		GroupingFactor: 4,
-		MessageModulus: 4, CarryModulus: 4,
-		MaxNoiseLevel: 5,
-	})
-
-	// InsecureTest offers no security at all. It is Default with a 24-bit
-	// small key, so it runs the same code about forty times as fast.
-	InsecureTest = Default.shrunk("insecure_test", 24)
-)
-
 // Values are the numbers that define a [Set]. Words are integers modulo 2⁶⁴.
 type Values struct {
 	_ struct{} // keeps literals keyed, so that fields can be added
@@ -44,19 +25,48 @@ type Values struct {
 	GLWEDimension  int // k; ciphertexts rest under the big key, of length kN
 	PolynomialSize int // N
 
-	// Noise under each key is TUniform: an integer in [-2ᵇ, 2ᵇ].
-	LWENoiseLog, GLWENoiseLog int
+	LWENoise, GLWENoise  Distribution
+	Bootstrap, Keyswitch Gadget
 
-	BootstrapBaseLog, BootstrapLevels int
-	KeyswitchBaseLog, KeyswitchLevels int
-
-	GroupingFactor int // g, the key bits that one rotation step consumes
+	// GroupingFactor is the number of key bits that one rotation step consumes.
+	// It is 1 in a classic set, whose modulus switch is the centered one.
+	GroupingFactor int
 
 	MessageModulus, CarryModulus int
 
 	// MaxNoiseLevel is the 2-norm of inputs that the set was sized for.
 	// [Set.Admit] has the exact limit.
 	MaxNoiseLevel int
+
+	// The public key has a secret of its own, of length N. Casting is the
+	// keyswitch from there to the small key.
+	PublicKeyNoise Distribution
+	Casting        Gadget
+
+	// Packing is the keyswitch into compressed lists.
+	Packing Ring
+
+	// Squashing is the bootstrap onto words modulo 2¹²⁸. It is zero in a set
+	// that has none.
+	Squashing Ring
+}
+
+// A Gadget writes the top BaseLog·Levels bits of a word as signed digits.
+type Gadget struct{ BaseLog, Levels int }
+
+// A Distribution is a kind of noise. Exactly one of its fields is set.
+type Distribution struct {
+	// BoundLog is the b of TUniform noise, an integer in [-2ᵇ, 2ᵇ].
+	BoundLog int
+	// StdDev is that of Gaussian noise, on the unit torus.
+	StdDev float64
+}
+
+// A Ring describes a further GLWE key, and the way into it.
+type Ring struct {
+	GLWEDimension, PolynomialSize int
+	Noise                         Distribution
+	Gadget                        Gadget
 }
 
 // A Set is a validated parameter set. Sets are comparable with ==. The zero
@@ -69,12 +79,16 @@ type set struct {
 }
 
 // All returns every set, Default first.
-func All() []Set { return []Set{Default, InsecureTest} }
+func All() []Set { return []Set{Default, Classic, ClassicGaussian, InsecureTest, InsecureTestClassic} }
 
-// ByName returns the set with the given name. "default" names [Default].
+// ByName returns the set with the given name. "default" names [Default], and
+// "classic" names [Classic].
 func ByName(name string) (Set, error) {
-	if name == "default" {
+	switch name {
+	case "default":
 		return Default, nil
+	case "classic":
+		return Classic, nil
 	}
 	var known []string
 	for _, s := range All() {
@@ -111,12 +125,6 @@ func (s Set) Validate() error {
 		return fmt.Errorf("%w: the zero Set; use params.Default", ErrInvalid)
 	}
 	return nil
-}
-
-func (s Set) shrunk(name string, lweDimension int) Set {
-	v := s.Values()
-	v.Name, v.LWEDimension = name, lweDimension
-	return mustSet(v)
 }
 
 func mustSet(v Values) Set {

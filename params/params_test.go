@@ -8,23 +8,30 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The expected figures are those of TFHE-rs 1.7 for
-// PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128.
-func TestDefaultMatchesPublishedSet(t *testing.T) {
-	assert.Equal(t, Values{
-		Name: "multibit_g4_2_2", LWEDimension: 920, GLWEDimension: 1, PolynomialSize: 2048,
-		LWENoiseLog: 45, GLWENoiseLog: 17, BootstrapBaseLog: 22, BootstrapLevels: 1,
-		KeyswitchBaseLog: 3, KeyswitchLevels: 5, GroupingFactor: 4,
-		MessageModulus: 4, CarryModulus: 4, MaxNoiseLevel: 5,
-	}, Default.Values())
-
-	noise := Default.Noise()
+// The compute figures are those that TFHE-rs 1.7 publishes for its sets. The
+// others were worked out from the same formulas, apart from this code.
+func TestModelMatchesPublishedFigures(t *testing.T) {
 	log2Sigma := func(variance float64) float64 { return math.Log2(variance) / 2 }
-	assert.InDelta(t, -47.79, log2Sigma(noise.Fresh), 0.005)
-	assert.InDelta(t, -13.770, log2Sigma(noise.Bootstrap), 0.001)
-	assert.InDelta(t, -11.345, log2Sigma(noise.Keyswitch), 0.001)
-	assert.InDelta(t, -9.913, log2Sigma(noise.ModulusSwitch), 0.001)
-	assert.InDelta(t, -134.345, noise.Log2Failure(25), 0.001)
+	for set, want := range map[Set][]float64{
+		Default:         {-13.770, -11.345, -9.913, -134.345},
+		Classic:         {-14.827, -11.015, -9.871, -129.581},
+		ClassicGaussian: {-14.997, -10.798, -9.913, -128.597},
+	} {
+		n := set.Noise()
+		got := []float64{log2Sigma(n.Bootstrap), log2Sigma(n.Keyswitch), log2Sigma(n.ModulusSwitch), n.Log2Failure(25)}
+		assert.InDeltaSlice(t, want, got, 0.001, "%v", set)
+	}
+	for set, want := range map[Set][]float64{
+		Default: {-47.79, -42.29, -11.02, -8.29, -13.69, -64.34, -132.96},
+		Classic: {-47.79, -42.29, -11.02, -8.29, -14.75, -63.37, -129.275},
+	} {
+		n := set.Noise()
+		got := []float64{
+			log2Sigma(n.Fresh), log2Sigma(n.PublicKey), log2Sigma(n.Casting), log2Sigma(n.Packing),
+			log2Sigma(n.Unpacked), log2Sigma(n.Squashed), n.worstFailure(25),
+		}
+		assert.InDeltaSlice(t, want, got, 0.006, "%v", set)
+	}
 }
 
 func TestAdmit(t *testing.T) {
@@ -62,18 +69,26 @@ func TestSecure(t *testing.T) {
 
 func TestValidationRefuses(t *testing.T) {
 	for name, edit := range map[string]func(*Values){
-		"forgotten noise":   func(v *Values) { v.GLWENoiseLog = 0 },
-		"less LWE noise":    func(v *Values) { v.LWENoiseLog-- },
-		"less GLWE noise":   func(v *Values) { v.GLWENoiseLog-- },
-		"shorter key":       func(v *Values) { v.LWEDimension -= 4 },
-		"partial group":     func(v *Values) { v.LWEDimension++ },
-		"other ring":        func(v *Values) { v.PolynomialSize = 4096 },
-		"other block":       func(v *Values) { v.CarryModulus = 8 },
-		"other gadget":      func(v *Values) { v.BootstrapLevels = 2 },
-		"wide digits":       func(v *Values) { v.KeyswitchBaseLog, v.KeyswitchLevels = 8, 2 },
-		"coarse keyswitch":  func(v *Values) { v.KeyswitchLevels = 4 },
-		"level too high":    func(v *Values) { v.MaxNoiseLevel = 7 },
-		"a misleading name": func(v *Values) { v.Name = "insecure" },
+		"forgotten noise":      func(v *Values) { v.GLWENoise = Distribution{} },
+		"two kinds of noise":   func(v *Values) { v.GLWENoise.StdDev = 0x1p-40 },
+		"less LWE noise":       func(v *Values) { v.LWENoise.BoundLog-- },
+		"less GLWE noise":      func(v *Values) { v.GLWENoise.BoundLog-- },
+		"less public noise":    func(v *Values) { v.PublicKeyNoise.BoundLog-- },
+		"less packing noise":   func(v *Values) { v.Packing.Noise.BoundLog-- },
+		"less squashing noise": func(v *Values) { v.Squashing.Noise.BoundLog-- },
+		"narrow Gaussian":      func(v *Values) { v.GLWENoise = Distribution{StdDev: 2.8e-15} },
+		"shorter key":          func(v *Values) { v.LWEDimension -= 4 },
+		"partial group":        func(v *Values) { v.LWEDimension++ },
+		"no grouping":          func(v *Values) { v.GroupingFactor, v.Bootstrap.BaseLog = 0, 0 },
+		"other ring":           func(v *Values) { v.PolynomialSize = 4096 },
+		"other block":          func(v *Values) { v.CarryModulus = 8 },
+		"other gadget":         func(v *Values) { v.Bootstrap.Levels = 2 },
+		"wide digits":          func(v *Values) { v.Keyswitch = Gadget{8, 2} },
+		"coarse keyswitch":     func(v *Values) { v.Keyswitch.Levels = 4 },
+		"coarse casting":       func(v *Values) { v.Casting.Levels = 3 },
+		"coarse packing":       func(v *Values) { v.Packing.Gadget.Levels = 2 },
+		"level too high":       func(v *Values) { v.MaxNoiseLevel = 7 },
+		"a misleading name":    func(v *Values) { v.Name = "insecure" },
 	} {
 		v := Default.Values()
 		edit(&v)

@@ -78,7 +78,7 @@ func (c *Ciphertext) Add(d *Ciphertext) (*Ciphertext, error) {
 	}
 	sum := make([]uint64, scheme.BlockWords)
 	c.core().Block().CopyTo(sum)
-	scheme.MulAdd(sum, d.core().Block().Words(), 1)
+	scheme.MulAdd(sum, d.core().Block().Words(), 1, 0)
 	return (*Ciphertext)(scheme.NewCiphertext(owner, scheme.NewBlocks(sum), bounds)), nil
 }
 

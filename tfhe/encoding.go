@@ -31,15 +31,27 @@ const (
 	seedBytes = len(scheme.Seed{})
 )
 
-var errEmptyKey = errors.New("tfhe: the key is nil or empty")
+var (
+	errEmptyKey = errors.New("tfhe: the key is nil or empty")
+	errImported = errors.New("tfhe: a key that TFHE-rs made has no file of this format: keep its own")
+)
+
+// mainParts are those of a server key file, in order.
+var mainParts = [...]struct {
+	part scheme.Part
+	tag  string
+}{{scheme.Keyswitch, keyswitchTag}, {scheme.Bootstrap, bootstrapTag}}
 
 // WriteTo writes k, whose secret it does not encrypt, as a client key file.
 func (k *ClientKey) WriteTo(w io.Writer) (int64, error) {
 	if k == nil || k.Params().Validate() != nil {
 		return 0, errEmptyKey
 	}
+	seed, ok := k.core().Seed()
+	if !ok {
+		return 0, errImported
+	}
 	fw := frame.NewWriter(w, frame.Header{Kind: frame.ClientKey, Owner: k.core().Owner(), ForTests: k.ForTests()})
-	seed := k.core().Seed()
 	fw.Record(secretTag, seed[:])
 	return fw.End()
 }
@@ -69,16 +81,20 @@ func (k *ServerKey) WriteTo(w io.Writer) (int64, error) {
 	if k == nil || k.Params().Validate() != nil {
 		return 0, errEmptyKey
 	}
-	parts := k.core().Parts()
-	fw := frame.NewWriter(w, frame.Header{Kind: frame.ServerKey, Owner: parts.Owner, ForTests: parts.ForTests})
-	writeRows(fw, keyswitchTag, parts.Keyswitch)
-	writeRows(fw, bootstrapTag, parts.Bootstrap)
+	fw := frame.NewWriter(w, frame.Header{Kind: frame.ServerKey, Owner: k.core().Owner(), ForTests: k.ForTests()})
+	for _, p := range mainParts {
+		key, err := k.core().Key(p.part)
+		if err != nil {
+			return 0, err
+		}
+		seed, ok := key.Masks.(scheme.Seed)
+		if !ok {
+			return 0, errImported
+		}
+		fw.Record(p.tag, seed[:])
+		fw.Words(bodiesTag, key.Bodies.(scheme.Words))
+	}
 	return fw.End()
-}
-
-func writeRows(w *frame.Writer, tag string, rows scheme.SeededRows) {
-	w.Record(tag, rows.Seed[:])
-	w.Words(bodiesTag, rows.Bodies)
 }
 
 // ReadServerKey reads what [ServerKey.WriteTo] wrote.
@@ -87,28 +103,33 @@ func ReadServerKey(r io.Reader) (*ServerKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts := scheme.ServerKeyParts{Owner: fr.Owner, ForTests: fr.ForTests}
-	keyswitch, bootstrap := scheme.ServerKeyWords(fr.Owner.Params)
-	if parts.Keyswitch, err = readRows(fr, keyswitchTag, keyswitch); err != nil {
-		return nil, err
-	}
-	if parts.Bootstrap, err = readRows(fr, bootstrapTag, bootstrap); err != nil {
-		return nil, err
+	key := scheme.NewServerKey(fr.Owner, fr.ForTests)
+	for _, p := range mainParts {
+		part, err := readPart(fr, p.part, p.tag)
+		if err != nil {
+			return nil, err
+		}
+		key = key.With(part)
 	}
 	if err := fr.End(); err != nil {
 		return nil, err
 	}
-	return (*ServerKey)(scheme.NewServerKey(parts)), nil
+	return (*ServerKey)(key), nil
 }
 
-func readRows(r *frame.Reader, tag string, words int) (rows scheme.SeededRows, err error) {
+func readPart(r *frame.Reader, part scheme.Part, tag string) (*scheme.Key, error) {
+	shape, err := scheme.ShapeOf(r.Owner.Params, part)
+	if err != nil {
+		return nil, err
+	}
 	seed, err := r.Expect(tag, seedBytes)
 	if err != nil {
-		return rows, err
+		return nil, err
 	}
-	rows.Seed = scheme.Seed(seed)
-	rows.Bodies, err = r.Words(bodiesTag, words)
-	return rows, err
+	key := &scheme.Key{Shape: shape, Masks: scheme.Seed(seed)}
+	bodies, err := r.Words(bodiesTag, shape.Words())
+	key.Bodies = scheme.Words(bodies)
+	return key, err
 }
 
 // WriteTo writes c, with its degree and its noise level, as a block file.

@@ -64,18 +64,21 @@ func TestVersion1FilesOpen(t *testing.T) {
 // is put together here from the client key.
 func TestVersion1ServerKeyOpens(t *testing.T) {
 	client := fixtureKey(t)
-	parts := (*scheme.ClientKey)(client).ServerKey(nil).Parts()
+	want := (*scheme.ClientKey)(client).ServerKey(nil)
 	records := []frametest.Record{frametest.Head(client.ID(), 1, "insecure_test")}
-	add := func(tag string, rows scheme.SeededRows) {
-		records = append(records, frametest.Record{Tag: tag, Payload: rows.Seed[:]})
-		for chunk := range slices.Chunk(rows.Bodies, 1<<17) {
+	add := func(tag string, part scheme.Part) {
+		key, err := want.Key(part)
+		require.NoError(t, err)
+		seed := key.Masks.(scheme.Seed)
+		records = append(records, frametest.Record{Tag: tag, Payload: seed[:]})
+		for chunk := range slices.Chunk([]uint64(key.Bodies.(scheme.Words)), 1<<17) {
 			payload, err := binary.Append(nil, binary.LittleEndian, chunk)
 			require.NoError(t, err)
 			records = append(records, frametest.Record{Tag: "BODY", Payload: payload})
 		}
 	}
-	add("KSKY", parts.Keyswitch)
-	add("BSKY", parts.Bootstrap)
+	add("KSKY", scheme.Keyswitch)
+	add("BSKY", scheme.Bootstrap)
 	file := frametest.File(2, 1, append(records, frametest.Done)...)
 	require.Equal(t, string(fixture(t, "server.key.sha256")), fmt.Sprintf("%x\n", sha256.Sum256(file)))
 
@@ -83,17 +86,17 @@ func TestVersion1ServerKeyOpens(t *testing.T) {
 	for _, file := range [][]byte{file, withPart} {
 		server, err := tfhe.ReadServerKey(bytes.NewReader(file))
 		require.NoError(t, err)
-		assert.True(t, assert.ObjectsAreEqual(parts, (*scheme.ServerKey)(server).Parts()))
+		assert.True(t, assert.ObjectsAreEqual(want, (*scheme.ServerKey)(server)))
 	}
 }
 
 func TestDefaultServerKeySize(t *testing.T) {
-	keyswitch, bootstrap := scheme.ServerKeyWords(params.Default)
-	server := scheme.NewServerKey(scheme.ServerKeyParts{
-		Owner:     scheme.Owner{Params: params.Default},
-		Keyswitch: scheme.SeededRows{Bodies: make([]uint64, keyswitch)},
-		Bootstrap: scheme.SeededRows{Bodies: make([]uint64, bootstrap)},
-	})
+	server := scheme.NewServerKey(scheme.Owner{Params: params.Default}, false)
+	for _, part := range []scheme.Part{scheme.Keyswitch, scheme.Bootstrap} {
+		shape, err := scheme.ShapeOf(params.Default, part)
+		require.NoError(t, err)
+		server = server.With(&scheme.Key{Shape: shape, Masks: scheme.Seed{}, Bodies: make(scheme.Words, shape.Words())})
+	}
 	size, err := (*tfhe.ServerKey)(server).WriteTo(io.Discard)
 	require.NoError(t, err)
 	assert.InDelta(t, 120e6, size, 1e6)
@@ -129,11 +132,12 @@ func FuzzReadClientKey(f *testing.F) {
 
 // The seeds claim the default set, whose 120 MB must not be allocated on trust.
 func FuzzReadServerKey(f *testing.F) {
-	keyswitch, _ := scheme.ServerKeyWords(params.Default)
+	keyswitch, err := scheme.ShapeOf(params.Default, scheme.Keyswitch)
+	require.NoError(f, err)
 	records := []frametest.Record{
 		frametest.Head(fixtureKey(f).ID(), 0, params.Default.String()),
 		{Tag: "KSKY", Payload: make([]byte, 32)},
-		{Tag: "BODY", Payload: make([]byte, 8*keyswitch)},
+		{Tag: "BODY", Payload: make([]byte, 8*keyswitch.Words())},
 		{Tag: "BSKY", Payload: make([]byte, 32)},
 	}
 	frametest.Fuzz(f, tfhe.ReadServerKey, frametest.File(2, 1, records[:2]...), frametest.File(2, 1, records...))

@@ -62,7 +62,7 @@ func (k *ServerKey) ID() string { return k.core().Owner().ID.String() }
 func (k *ClientKey) ForTests() bool { return k.core().ForTests() }
 
 // ForTests reports whether k came from [GenerateTestKeys].
-func (k *ServerKey) ForTests() bool { return k.core().Parts().ForTests }
+func (k *ServerKey) ForTests() bool { return k.core().ForTests() }
 
 // Format prints the identifier of k whatever the verb, and never a secret.
 func (k *ClientKey) Format(f fmt.State, verb rune) { k.core().Format(f, verb) }

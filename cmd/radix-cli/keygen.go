@@ -120,7 +120,8 @@ func writeKeys(dir string, client *radix.ClientKey, withClient, force bool) (*ra
 }
 
 func makeServerKey(client *radix.ClientKey) *radix.ServerKey {
-	p := startProgress("making the server key", scheme.Steps(client.Params()))
+	shape, _ := scheme.ShapeOf(client.Params(), scheme.Bootstrap) // every set has one, and it is nearly all of the key
+	p := startProgress("making the server key", shape.Words())
 	defer p.stop()
-	return (*radix.ServerKey)((*scheme.ClientKey)(client).ServerKey(p.step))
+	return (*radix.ServerKey)((*scheme.ClientKey)(client).ServerKey(func(words int) { p.done.Add(int64(words)) }))
 }

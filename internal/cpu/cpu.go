@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 type backend struct {
@@ -31,12 +31,7 @@ func (b *backend) Info() device.Info {
 	return device.Info{Kind: "cpu", Name: name, Detail: fmt.Sprintf("%s, %d threads", runtime.GOARCH, b.cores), Memory: b.memory}
 }
 
-func (b *backend) Layout(set params.Set) (device.Layout, error) {
-	if err := set.Validate(); err != nil {
-		return nil, err
-	}
-	return layout{set, b.cores}, nil
-}
+func (b *backend) Layout(s scheme.Shape) (device.Layout, error) { return layout{s, b.cores}, nil }
 
 // maxAlloc stands in for the installed memory where that is not known.
 const maxAlloc = 64 << 30

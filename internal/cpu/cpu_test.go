@@ -39,11 +39,19 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 		table[i] = scheme.Encode(random.IntN(scheme.Boxes))
 	}
 
-	rows, steps := make([]uint32, scheme.KeyswitchRows(set)*scheme.SmallWords(set)), make([]scheme.KeyStep, scheme.Steps(set))
-	server.ExpandKeyswitch(rows, 0)
-	for i := range steps {
-		server.ExpandStep(&steps[i], i)
+	var keys [2]*scheme.Key
+	var images [2][]byte
+	for i, part := range []scheme.Part{scheme.Keyswitch, scheme.Bootstrap} {
+		var err error
+		keys[i], err = server.Key(part)
+		require.NoError(t, err)
+		l := layout{shape: keys[i].Shape}
+		for piece, n := range l.KeyPieces() {
+			images[i] = append(images[i], make([]byte, n)...)
+			require.NoError(t, l.FillKey(images[i][len(images[i])-n:], keys[i], piece))
+		}
 	}
+	shape, rows, steps := keys[1].Shape, device.View[uint32](images[0]), device.View[float64](images[1])
 	var w device.Wave
 	var slots []uint32
 	wantSums, want := make([]block, count), make([]block, 2*count)
@@ -52,16 +60,18 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 		combined := wantSums[count-1-i][:]
 		combined[scheme.N] = sum.Constant
 		for range sum.Count {
-			term := device.Term{Slot: random.Uint32N(3), Coeff: random.Int32N(9) - 4}
-			scheme.MulAdd(combined, src[term.Slot][:], int64(term.Coeff))
+			term := device.Term{Slot: random.Uint32N(3), Coeff: random.Int32N(9) - 4, Turn: random.Uint32N(scheme.N)}
+			scheme.MulAdd(combined, src[term.Slot][:], int64(term.Coeff), int(term.Turn))
 			w.Terms = append(w.Terms, term)
 		}
-		small, acc := make([]uint32, scheme.SmallWords(set)), make([]scheme.Accumulator, 1)
-		scheme.Keyswitch(set, small, combined, rows)
-		acc[0].Start(table, small[set.Values().LWEDimension])
-		scheme.Rotate(acc, small, steps)
+		small, acc := make([]uint32, shape.SmallWords), new(scheme.MultiBit)
+		scheme.SwitchKeys(keys[0].Shape, small, combined, rows)
+		acc.Start(shape, table, small)
+		for step := range shape.Steps() {
+			acc.Step(shape, steps[step*len(steps)/shape.Steps():], small, step)
+		}
 		for _, out := range []device.Output{{Slot: i}, {Slot: count + i, Box: i, Offset: random.Uint64()}} {
-			acc[0].Extract(want[out.Slot][:], int(out.Box), out.Offset)
+			acc.Extract(want[out.Slot][:], int(out.Box), out.Offset)
 			w.Outputs = append(w.Outputs, out)
 		}
 		w.Sums, slots = append(w.Sums, sum), append(slots, count-1-i)
@@ -69,20 +79,15 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 	}
 
 	for _, cores := range []int{1, 2, 16} {
-		l := layout{set, cores}
-		var image []byte
-		for i, n := range l.KeyPieces() {
-			image = append(image, make([]byte, n)...)
-			l.FillKey(image[len(image)-n:], server, i)
-		}
-		key, scratch := hold(t, image), hold(t, make([]byte, l.Scratch(count)))
+		switcher, l := layout{keys[0].Shape, cores}, layout{shape, cores}
+		key, scratch := hold(t, images[1]), hold(t, make([]byte, l.Scratch(count)))
 		small := hold(t, make([]byte, count*device.SmallBytes(l)))
 		combined, results := hold(t, make([]block, count)), hold(t, make([]block, 2*count))
 		in, sums, terms := hold(t, src), hold(t, w.Sums), hold(t, w.Terms)
 
 		s, done := new(stream), new(event)
 		require.NoError(t, s.Combine(&device.Combine{Count: count, Dst: combined, Src: in, Sums: sums, Terms: terms, Slots: hold(t, slots)}))
-		require.NoError(t, s.Keyswitch(&device.Keyswitch{Count: count, Layout: l, Key: key, Dst: small, Src: in, Sums: sums, Terms: terms, Scratch: scratch}))
+		require.NoError(t, s.Keyswitch(&device.Keyswitch{Count: count, Layout: switcher, Key: hold(t, images[0]), Dst: small, Src: in, Sums: sums, Terms: terms, Scratch: scratch}))
 		require.NoError(t, s.Bootstrap(&device.Bootstrap{
 			Count: count, Layout: l, Key: key, Dst: results, Src: small, Scratch: scratch,
 			Rotations: hold(t, w.Rotations), Outputs: hold(t, w.Outputs), Tables: hold(t, []scheme.Table{{}, *table}),
@@ -95,8 +100,10 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 }
 
 func TestLayoutKeepsTheContract(t *testing.T) {
-	for _, set := range params.All() {
-		l := layout{set, 6}
+	for part := range scheme.Public {
+		shape, err := scheme.ShapeOf(params.Default, part)
+		require.NoError(t, err)
+		l := layout{shape, 6}
 		for _, n := range l.KeyPieces() {
 			require.LessOrEqual(t, n, device.MaxKeyPiece)
 			require.Zero(t, n%device.Alignment)

@@ -13,9 +13,6 @@ import (
 // which leaves a core's second-level cache to the key.
 const maxBatch = 4
 
-// scratchBytes is what one lookup needs: a block, and later an accumulator.
-var scratchBytes = max(scheme.BlockBytes, device.SizeOf[scheme.Accumulator]())
-
 type block = [scheme.BlockWords]uint64
 
 func combine(l *device.Combine) func() {
@@ -36,13 +33,13 @@ func form(dst []uint64, src []block, sum device.Sum, terms []device.Term) {
 	dst[scheme.N] = sum.Constant
 	for i := range sum.Count {
 		t := terms[sum.First+i]
-		scheme.MulAdd(dst, src[t.Slot][:], int64(t.Coeff))
+		scheme.MulAdd(dst, src[t.Slot][:], int64(t.Coeff), int(t.Turn))
 	}
 }
 
 func keyswitch(l *device.Keyswitch) func() {
 	layout := l.Layout.(layout)
-	key, _ := layout.split(l.Key)
+	key := device.View[uint32](layout.key(l.Key))
 	dst, src, scratch := view[uint32](l.Dst), view[block](l.Src), view[byte](l.Scratch)
 	sums, terms := view[device.Sum](l.Sums)[:l.Count], view[device.Term](l.Terms)
 	return func() {
@@ -51,28 +48,45 @@ func keyswitch(l *device.Keyswitch) func() {
 			for i, sum := range sums[first:][:n] {
 				form(blocks[i*scheme.BlockWords:][:scheme.BlockWords], src, sum, terms)
 			}
-			scheme.Keyswitch(layout.set, dst[first*scheme.SmallWords(layout.set):], blocks, key)
+			scheme.SwitchKeys(layout.shape, dst[first*layout.shape.SmallWords:], blocks, key)
 		})
 	}
 }
 
 func bootstrap(l *device.Bootstrap) func() {
+	switch s := l.Layout.Shape(); {
+	case s.Limbs == 2:
+		return rotate[scheme.Squash](l)
+	case s.GroupBits == 1:
+		return rotate[scheme.Classic](l)
+	}
+	return rotate[scheme.MultiBit](l)
+}
+
+func rotate[A any, P interface {
+	*A
+	scheme.Accumulator
+}](l *device.Bootstrap) func() {
 	layout := l.Layout.(layout)
-	_, key := layout.split(l.Key)
-	dst, src, scratch := view[block](l.Dst), view[uint32](l.Src), view[byte](l.Scratch)
+	shape, key := layout.shape, device.View[float64](layout.key(l.Key))
+	dst, src, scratch := view[uint64](l.Dst), view[uint32](l.Src), view[byte](l.Scratch)
 	rotations, outputs := view[device.Rotation](l.Rotations)[:l.Count], view[device.Output](l.Outputs)
 	tables := view[scheme.Table](l.Tables)
-	width, body := scheme.SmallWords(layout.set), layout.set.Values().LWEDimension
+	stepWords, blockWords := len(key)/shape.Steps(), shape.BlockWords()
 	return func() {
 		layout.batches(len(rotations), scratch, func(first, n int, scratch []byte) {
-			accs, small := device.View[scheme.Accumulator](scratch)[:n], src[first*width:][:n*width]
+			accs, small := device.View[A](scratch)[:n], src[first*shape.SmallWords:]
 			for i, r := range rotations[first:][:n] {
-				accs[i].Start(&tables[r.Table], small[i*width+body])
+				P(&accs[i]).Start(shape, &tables[r.Table], small[i*shape.SmallWords:])
 			}
-			scheme.Rotate(accs, small, key)
+			for step := range shape.Steps() {
+				for i := range accs {
+					P(&accs[i]).Step(shape, key[step*stepWords:][:stepWords], small[i*shape.SmallWords:], step)
+				}
+			}
 			for i, r := range rotations[first:][:n] {
 				for _, out := range outputs[r.First:][:r.Count] {
-					accs[i].Extract(dst[out.Slot][:], int(out.Box), out.Offset)
+					P(&accs[i]).Extract(dst[int(out.Slot)*blockWords:][:blockWords], int(out.Box), out.Offset)
 				}
 			}
 		})
@@ -85,7 +99,7 @@ func (l layout) batches(count int, scratch []byte, do func(first, n int, scratch
 	cores := min(count, l.cores)
 	batches := cores * ceilDiv(count, cores*maxBatch)
 	size, longer := count/batches, count%batches
-	room := ceilDiv(count, batches) * scratchBytes
+	room := ceilDiv(count, batches) * l.scratchBytes()
 	var next atomic.Int64
 	scheme.Parallel(cores, func(core int) {
 		for i := int(next.Add(1)) - 1; i < batches; i = int(next.Add(1)) - 1 {

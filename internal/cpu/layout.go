@@ -6,54 +6,60 @@ import (
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/params"
 )
 
-// A layout holds a key as the rows of the keyswitch key, then the steps of the
-// bootstrap key, both as package scheme expands them.
+// A layout holds a key as package scheme expands it, piece after piece.
 type layout struct {
-	set   params.Set
+	shape scheme.Shape
 	cores int
 }
 
-// stepTime is one step of a rotation in portable Go, on one x86-64 core.
-const stepTime = 350 * time.Microsecond
+func (l layout) Shape() scheme.Shape { return l.shape }
+func (l layout) Width() int          { return l.cores }
 
-func (l layout) Params() params.Set { return l.set }
-func (l layout) Width() int         { return l.cores }
+// keyRate is the bytes of key that one core gets through in a microsecond, in
+// portable Go on x86-64. It is from a multi-bit rotation; the workers of a group
+// are alike, so only its order of magnitude matters.
+const keyRate = 4000
 
 func (l layout) Cost(count int) time.Duration {
-	return time.Duration(ceilDiv(count, l.cores)*scheme.Steps(l.set)) * stepTime
+	pieces, bytes := l.shape.Pieces()
+	return time.Duration(ceilDiv(count, l.cores)*pieces) * time.Duration(bytes) * time.Microsecond / keyRate
 }
 
 func (l layout) Scratch(count int) int {
-	return min(count, l.cores) * min(ceilDiv(count, l.cores), maxBatch) * scratchBytes
+	return min(count, l.cores) * min(ceilDiv(count, l.cores), maxBatch) * l.scratchBytes()
 }
 
-// pieceRows is a multiple of 4, which aligns a piece: a row is a multiple of 64
-// bytes.
-func (l layout) pieceRows() int { return device.MaxKeyPiece / device.SmallBytes(l) &^ 3 }
+// scratchBytes is what one lookup needs: a block, or an accumulator.
+func (l layout) scratchBytes() int {
+	switch {
+	case l.shape.Kind == scheme.Switches:
+		return scheme.BlockBytes
+	case l.shape.Limbs == 2:
+		return device.SizeOf[scheme.Squash]()
+	case l.shape.GroupBits == 1:
+		return device.SizeOf[scheme.Classic]()
+	}
+	return device.SizeOf[scheme.MultiBit]()
+}
 
 func (l layout) KeyPieces() []int {
-	var pieces []int
-	for rows := scheme.KeyswitchRows(l.set); rows > 0; rows -= l.pieceRows() {
-		pieces = append(pieces, min(rows, l.pieceRows())*device.SmallBytes(l))
-	}
-	return append(pieces, slices.Repeat([]int{device.SizeOf[scheme.KeyStep]()}, scheme.Steps(l.set))...)
+	pieces, bytes := l.shape.Pieces()
+	return slices.Repeat([]int{bytes}, pieces)
 }
 
-func (l layout) FillKey(dst []byte, key *scheme.ServerKey, piece int) {
-	if step := piece - ceilDiv(scheme.KeyswitchRows(l.set), l.pieceRows()); step >= 0 {
-		key.ExpandStep(&device.View[scheme.KeyStep](dst)[0], step)
-		return
+func (l layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
+	if l.shape.Kind == scheme.Switches {
+		return key.ExpandSlab(device.View[uint32](dst), piece)
 	}
-	key.ExpandKeyswitch(device.View[uint32](dst), piece*l.pieceRows())
+	return key.ExpandPiece(device.View[float64](dst), piece)
 }
 
-// split returns the two parts of a key.
-func (l layout) split(key device.Span) ([]uint32, []scheme.KeyStep) {
-	data, n := view[byte](key), scheme.KeyswitchRows(l.set)*device.SmallBytes(l)
-	return device.View[uint32](data[:n]), device.View[scheme.KeyStep](data[n:])[:scheme.Steps(l.set)]
+// key returns the key at the start of a span.
+func (l layout) key(s device.Span) []byte {
+	pieces, bytes := l.shape.Pieces()
+	return view[byte](s)[:pieces*bytes]
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

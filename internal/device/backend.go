@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/params"
 )
 
 var (
@@ -28,8 +27,9 @@ var (
 type Backend interface {
 	Info() Info
 
-	// Layout says how the backend holds and runs keys of the given set.
-	Layout(params.Set) (Layout, error)
+	// Layout says how the backend holds and runs keys of the given shape, whose
+	// Kind is Switches or Rotates.
+	Layout(scheme.Shape) (Layout, error)
 
 	// Alloc returns uninitialized memory, aligned to Alignment. It does not
 	// wait for queued work.
@@ -56,23 +56,23 @@ type Info struct {
 	Memory  int64  // bytes installed, or 0 if not known
 }
 
-// A Layout is the form that keys of one parameter set take on a backend, and
-// the price of using them.
+// A Layout is the form that keys of one shape take on a backend, and the price
+// of using them.
 type Layout interface {
-	Params() params.Set
+	Shape() scheme.Shape
 
 	// KeyPieces returns the sizes of the pieces that, end to end, make a key.
 	// Each is at most MaxKeyPiece bytes and a multiple of Alignment.
 	KeyPieces() []int
 
 	// FillKey writes one piece. Pieces can be filled concurrently.
-	FillKey(dst []byte, key *scheme.ServerKey, piece int)
+	FillKey(dst []byte, key *scheme.Key, piece int) error
 
-	// Scratch returns the bytes that a keyswitch or a bootstrap of count
-	// lookups needs. It never falls as count grows, and it is bounded.
+	// Scratch returns the bytes that a launch of count keyswitches or rotations
+	// needs. It never falls as count grows, and it is bounded.
 	Scratch(count int) int
 
-	// Cost estimates the time of a wave of count lookups, from measurements.
+	// Cost estimates the time of such a launch, from measurements.
 	Cost(count int) time.Duration
 
 	// Width returns the lookups that the backend runs at once. Waves of a

@@ -1,6 +1,6 @@
 package device
 
-import "github.com/radixlut/radixlut/params"
+import "github.com/radixlut/radixlut/internal/scheme"
 
 // DryRun returns an idle worker with the layouts and the limits of w, that
 // counts its buffers but allocates and runs nothing. Code that runs on it leaves
@@ -17,7 +17,7 @@ func (w *Worker) Dry() bool {
 type dryBackend struct{ real Backend }
 
 func (b dryBackend) Info() Info                            { return b.real.Info() }
-func (b dryBackend) Layout(set params.Set) (Layout, error) { return b.real.Layout(set) }
+func (b dryBackend) Layout(s scheme.Shape) (Layout, error) { return b.real.Layout(s) }
 func (dryBackend) Alloc(_ Space, n int) (Memory, error)    { return dryMemory(n), nil }
 func (dryBackend) NewStream() (Stream, error)              { return dryStream{}, nil }
 func (dryBackend) NewEvent() (Event, error)                { return dryEvent{}, nil }

@@ -94,7 +94,7 @@ func (q *Queue) Bootstrap(l Bootstrap) error {
 	defer q.mu.Unlock()
 	op := q.begin("bootstrap")
 	op.arg("key", &l.Key, 1)
-	op.arg("destination", &l.Dst, l.Count*scheme.BlockBytes)
+	op.arg("destination", &l.Dst, l.Count*OutputBytes(l.Layout))
 	op.arg("source", &l.Src, l.Count*SmallBytes(l.Layout))
 	op.arg("rotations", &l.Rotations, l.Count*SizeOf[Rotation]())
 	op.arg("outputs", &l.Outputs, l.Count*SizeOf[Output]())
@@ -107,7 +107,10 @@ func (q *Queue) Bootstrap(l Bootstrap) error {
 }
 
 // SmallBytes returns the size of a keyswitched ciphertext.
-func SmallBytes(l Layout) int { return 4 * scheme.SmallWords(l.Params()) }
+func SmallBytes(l Layout) int { return 4 * l.Shape().SmallWords }
+
+// OutputBytes returns the size of a block that a rotation gives.
+func OutputBytes(l Layout) int { return 8 * l.Shape().BlockWords() }
 
 // An operation turns spans of buffers into spans of the backend's memory, and
 // keeps the first error.

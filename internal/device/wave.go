@@ -10,6 +10,7 @@ import "github.com/radixlut/radixlut/internal/scheme"
 type Term struct {
 	Slot  uint32 // the block's position in its buffer
 	Coeff int32
+	Turn  uint32 // below scheme.N: the mask is first multiplied by X^Turn
 }
 
 // A Sum is the linear combination of Count terms, from First on, with Constant
@@ -58,12 +59,12 @@ type Combine struct {
 }
 
 // Keyswitch is a launch that forms Count sums over the blocks of Src, and
-// switches each to the small key.
+// switches each to the key that the shape names.
 type Keyswitch struct {
 	Count   int
 	Layout  Layout
 	Key     Span // a whole key, in Layout
-	Dst     Span // Count ciphertexts of scheme.SmallWords 32-bit words
+	Dst     Span // Count ciphertexts of the shape's SmallWords 32-bit words
 	Src     Span // blocks
 	Sums    Span // Count of Sum
 	Terms   Span // Term
@@ -76,8 +77,8 @@ type Bootstrap struct {
 	Count     int
 	Layout    Layout
 	Key       Span
-	Dst       Span // blocks
-	Src       Span // what Keyswitch wrote
+	Dst       Span // blocks of the shape's BlockWords 64-bit words
+	Src       Span // small ciphertexts, as Keyswitch writes them
 	Rotations Span // Count of Rotation
 	Outputs   Span // Output
 	Tables    Span // scheme.Table

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/params"
 )
 
@@ -57,12 +58,13 @@ func (w *Worker) Device() *Device { return (*Device)(w) }
 
 func (w *Worker) String() string { return w.Device().String() }
 
-// Layout says how w holds and runs keys of the given set.
-func (w *Worker) Layout(set params.Set) (Layout, error) {
-	if err := set.Validate(); err != nil {
+// Layout says how w holds and runs one part of the keys of a set.
+func (w *Worker) Layout(set params.Set, part scheme.Part) (Layout, error) {
+	shape, err := scheme.ShapeOf(set, part)
+	if err != nil {
 		return nil, err
 	}
-	layout, err := w.backend.Layout(set)
+	layout, err := w.backend.Layout(shape)
 	return layout, w.check(err)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/params"
 )
 
 // A card is a backend that computes nothing, and takes as long over it as an
@@ -32,7 +31,7 @@ const (
 )
 
 func (*card) Info() device.Info                            { return device.Info{Kind: "card", Memory: 80 << 30} }
-func (*card) Layout(set params.Set) (device.Layout, error) { return cardLayout{set: set}, nil }
+func (*card) Layout(s scheme.Shape) (device.Layout, error) { return cardLayout{s}, nil }
 func (c *card) NewStream() (device.Stream, error)          { return &cardStream{card: c}, nil }
 func (*card) NewEvent() (device.Event, error)              { return new(cardEvent), nil }
 func (*card) Connect(device.Backend) (bool, error)         { return false, nil }
@@ -128,11 +127,11 @@ func (e *cardEvent) Sync() error {
 	return nil
 }
 
-type cardLayout struct{ set params.Set }
+type cardLayout struct{ shape scheme.Shape }
 
-func (l cardLayout) Params() params.Set                   { return l.set }
+func (l cardLayout) Shape() scheme.Shape                  { return l.shape }
 func (cardLayout) KeyPieces() []int                       { return []int{device.Alignment} }
-func (cardLayout) FillKey([]byte, *scheme.ServerKey, int) {}
+func (cardLayout) FillKey([]byte, *scheme.Key, int) error { return nil }
 func (cardLayout) Scratch(int) int                        { return 16 << 20 }
 func (cardLayout) Width() int                             { return cardWidth }
 

@@ -33,7 +33,7 @@ func roundOf(l device.Layout) int {
 
 func newLane(e *Engine, member int) (_ *lane, err error) {
 	m := e.group.Members()[member]
-	l := &lane{engine: e, layout: m.Layout, round: roundOf(m.Layout)}
+	l := &lane{engine: e, layout: m.Bootstrap.Layout, round: roundOf(m.Bootstrap.Layout)}
 	defer func() {
 		if err != nil {
 			l.close()

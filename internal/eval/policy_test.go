@@ -59,7 +59,8 @@ func simulate(t *testing.T, cards int, test func(*testing.T, *bench), opts ...de
 			b.cards, b.devices = append(b.cards, c), append(b.devices, d)
 		}
 		var err error
-		b.Engine, err = Open(scheme.NewServerKey(scheme.ServerKeyParts{Owner: scheme.Owner{Params: params.Default}}), b.devices, fanout.ViaHost)
+		b.Engine, err = Open(scheme.NewServerKey(scheme.Owner{Params: params.Default}, false,
+			&scheme.Key{Shape: scheme.Shape{Part: scheme.Keyswitch}}, &scheme.Key{Shape: scheme.Shape{Part: scheme.Bootstrap}}), b.devices, fanout.ViaHost)
 		require.NoError(t, err)
 		defer b.Close()
 		test(t, b)

@@ -96,7 +96,7 @@ func (r *repair) drawSalt(heads []uint64) {
 	var zero [scheme.BlockWords]uint64
 	for i := range saltZeros {
 		r.key.Zero(zero[:], draw(i))
-		scheme.MulAdd(r.salt, zero[:], 1)
+		scheme.MulAdd(r.salt, zero[:], 1, 0)
 	}
 }
 
@@ -111,8 +111,8 @@ func (r *repair) addZeros(words []uint64, first int) {
 		block := words[(r.blocks[0]-first)*scheme.BlockWords:]
 		r.key.Zero(zero[:], r.nextOwn)
 		r.nextOwn = (r.nextOwn + 1) % r.key.Zeros()
-		scheme.MulAdd(block, zero[:], 1)
-		scheme.MulAdd(block, r.salt, 1)
+		scheme.MulAdd(block, zero[:], 1, 0)
+		scheme.MulAdd(block, r.salt, 1, 0)
 	}
 }
 

@@ -36,9 +36,11 @@ func paced(t *testing.T, width int, rounds ...time.Duration) *Group {
 	for _, round := range rounds {
 		b := c.Backend(c.Open())
 		b.Pace(width, round)
-		layout, err := b.Layout(params.Default)
+		shape, err := scheme.ShapeOf(params.Default, scheme.Bootstrap)
 		require.NoError(t, err)
-		g.members = append(g.members, Member{Layout: layout, Direct: true})
+		layout, err := b.Layout(shape)
+		require.NoError(t, err)
+		g.members = append(g.members, Member{Bootstrap: Replica{Layout: layout}, Direct: true})
 	}
 	return g
 }

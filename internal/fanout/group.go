@@ -34,9 +34,36 @@ type Group struct {
 // A Member is one device of a group.
 type Member struct {
 	Worker *device.Worker
+	Direct bool // its copies to and from the first device bypass the host
+
+	Keyswitch, Bootstrap Replica
+}
+
+// A Replica is one part of the server key on one device.
+type Replica struct {
 	Layout device.Layout
 	Key    *device.Buffer
-	Direct bool // its copies to and from the first device bypass the host
+}
+
+func (m *Member) replicas() [2]*Replica {
+	return [...]*Replica{scheme.Keyswitch: &m.Keyswitch, scheme.Bootstrap: &m.Bootstrap}
+}
+
+// load makes the replicas of m. In a dry run, key is nil.
+func (m *Member) load(ctx context.Context, set params.Set, key *scheme.ServerKey) (err error) {
+	for i, r := range m.replicas() {
+		var part *scheme.Key
+		if r.Layout, err = m.Worker.Layout(set, scheme.Part(i)); err == nil && key != nil {
+			part, err = key.Key(scheme.Part(i))
+		}
+		if err == nil {
+			err = r.upload(ctx, m.Worker, part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A Route says how blocks may travel between devices.
@@ -113,17 +140,16 @@ func open(ctx context.Context, owner scheme.Owner, key *scheme.ServerKey, worker
 	for i, w := range workers {
 		m := &g.members[i]
 		m.Worker = w
-		var err error
-		if m.Layout, err = w.Layout(owner.Params); err == nil && i > 0 && route == Fastest {
-			m.Direct, err = connect(ctx, w, workers[0])
-		}
-		if err != nil {
-			return nil, err
+		if i > 0 && route == Fastest {
+			var err error
+			if m.Direct, err = connect(ctx, w, workers[0]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	uploads, ctx := errgroup.WithContext(ctx)
 	for i := range g.members {
-		uploads.Go(func() error { return g.members[i].upload(ctx, key) })
+		uploads.Go(func() error { return g.members[i].load(ctx, owner.Params, key) })
 	}
 	if err := uploads.Wait(); err != nil {
 		g.Close()
@@ -145,7 +171,7 @@ func (g *Group) First() *device.Worker { return g.members[0].Worker }
 func (g *Group) Width() int {
 	width := 0
 	for _, m := range g.members {
-		width += m.Layout.Width()
+		width += m.Bootstrap.Layout.Width()
 	}
 	return width
 }
@@ -199,7 +225,9 @@ func (g *Group) share(members []Member) (*Group, error) {
 		return nil, err
 	}
 	for _, m := range members {
-		_ = m.Key.Retain() // g holds a reference
+		for _, r := range m.replicas() {
+			_ = r.Key.Retain() // g holds a reference
+		}
 	}
 	return &Group{owner: g.owner, members: members}, nil
 }
@@ -210,7 +238,7 @@ func (g *Group) Close() {
 	defer g.mu.Unlock()
 	if !g.closed {
 		for _, m := range g.members {
-			device.Release(&m.Key)
+			device.Release(&m.Keyswitch.Key, &m.Bootstrap.Key)
 		}
 	}
 	g.closed = true

@@ -18,26 +18,26 @@ import (
 // milliseconds to allocate.
 const maxKeyFillers = 8
 
-// upload sets m.Key, even if it then fails. Expanding a piece takes far longer
+// upload sets r.Key, even if it then fails. Expanding a piece takes far longer
 // than copying it, so several goroutines each fill a buffer of their own.
-func (m *Member) upload(ctx context.Context, key *scheme.ServerKey) error {
-	pieces := m.Layout.KeyPieces()
+func (r *Replica) upload(ctx context.Context, w *device.Worker, key *scheme.Key) error {
+	pieces := r.Layout.KeyPieces()
 	offsets := make([]int, len(pieces)+1)
 	for i, n := range pieces {
 		offsets[i+1] = offsets[i] + n
 	}
-	q, err := m.Worker.KeyQueue()
+	q, err := w.KeyQueue()
 	if err != nil {
 		return err
 	}
 	defer q.Release()
-	if m.Key, err = m.Worker.Alloc(device.OnDevice, offsets[len(pieces)]); err != nil {
+	if r.Key, err = w.Alloc(device.OnDevice, offsets[len(pieces)]); err != nil {
 		return fmt.Errorf("the server key: %w", err)
 	}
 
 	var stages []*device.Buffer
 	for range min(runtime.GOMAXPROCS(0), maxKeyFillers, len(pieces)) {
-		stage, err := m.Worker.Alloc(device.Pinned, slices.Max(pieces))
+		stage, err := w.Alloc(device.Pinned, slices.Max(pieces))
 		if errors.Is(err, device.ErrOutOfMemory) && len(stages) > 0 {
 			break
 		}
@@ -47,7 +47,7 @@ func (m *Member) upload(ctx context.Context, key *scheme.ServerKey) error {
 		defer device.Release(&stage)
 		stages = append(stages, stage)
 	}
-	if m.Worker.Dry() {
+	if w.Dry() {
 		return nil
 	}
 
@@ -59,8 +59,10 @@ func (m *Member) upload(ctx context.Context, key *scheme.ServerKey) error {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				m.Layout.FillKey(stage.Bytes()[:pieces[i]], key, i)
-				if err := q.Copy(m.Key.Span(offsets[i], pieces[i]), stage.Span(0, pieces[i])); err != nil {
+				if err := r.Layout.FillKey(stage.Bytes()[:pieces[i]], key, i); err != nil {
+					return err
+				}
+				if err := q.Copy(r.Key.Span(offsets[i], pieces[i]), stage.Span(0, pieces[i])); err != nil {
 					return err
 				}
 				if err := stage.Idle(ctx); err != nil {

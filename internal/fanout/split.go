@@ -39,7 +39,7 @@ func (g *Group) Cost(shares []int) time.Duration {
 			continue
 		}
 		m := g.members[i]
-		compute = max(compute, m.Layout.Cost(n))
+		compute = max(compute, m.Bootstrap.Layout.Cost(n))
 		switch {
 		case i == 0:
 		case m.Direct:
@@ -68,12 +68,12 @@ func (g *Group) balance(count, lookups, active int, limits []int) []int {
 			if i > 0 && limits != nil {
 				most = min(most, limits[i])
 			}
-			shares[i] = sort.Search(most, func(n int) bool { return m.Layout.Cost((n+1)*lookups) > deadline })
+			shares[i] = sort.Search(most, func(n int) bool { return m.Bootstrap.Layout.Cost((n+1)*lookups) > deadline })
 			left -= shares[i]
 		}
 		return left
 	}
-	early, late := time.Duration(0), g.members[0].Layout.Cost(count*lookups)
+	early, late := time.Duration(0), g.members[0].Bootstrap.Layout.Cost(count*lookups)
 	for late-early > time.Microsecond {
 		if middle := early + (late-early)/2; fill(middle) == 0 {
 			late = middle

@@ -15,6 +15,9 @@ type Tables struct {
 	// from 1. That of an odd node is exactly i times its sibling's.
 	Twiddle [Points]complex128
 
+	// TwiddleExponent[n] is the place of Twiddle[n] in Root.
+	TwiddleExponent [Points]uint16
+
 	// Exponent[f] says that frequency f is the value at ζ^Exponent[f]. Four
 	// frequencies from a multiple of 4 on are at w, -w, iw and -iw.
 	Exponent [Points]uint16
@@ -23,10 +26,8 @@ type Tables struct {
 // Constants returns the shared, read-only tables.
 var Constants = sync.OnceValue(func() *Tables {
 	t := new(Tables)
-	copy(t.Root[:], firstQuadrant())
-	for e := N / 2; e < 2*N; e++ {
-		w := t.Root[e-N/2]
-		t.Root[e] = complex(-imag(w), real(w))
+	for e, w := range DoubleRoots() {
+		t.Root[e] = complex(w.Re.Hi, w.Im.Hi)
 	}
 
 	// Node n holds a residue modulo Xᵐ - ζ^power[n], and splits it by the two
@@ -35,7 +36,7 @@ var Constants = sync.OnceValue(func() *Tables {
 	power[1] = N / 2
 	for n := 1; n < Points; n++ {
 		half := power[n] / 2
-		t.Twiddle[n] = t.Root[half]
+		t.Twiddle[n], t.TwiddleExponent[n] = t.Root[half], half
 		power[2*n], power[2*n+1] = half, half+N
 	}
 	copy(t.Exponent[:], power[Points:])
@@ -44,7 +45,7 @@ var Constants = sync.OnceValue(func() *Tables {
 
 // firstQuadrant returns ζᵉ for e below N/2. It works with 192 bits, of which
 // the thousand products lose about ten.
-func firstQuadrant() []complex128 {
+func firstQuadrant() []Complex {
 	number := func() *big.Float { return new(big.Float).SetPrec(192) }
 	one, two := big.NewFloat(1), big.NewFloat(2)
 
@@ -55,12 +56,15 @@ func firstQuadrant() []complex128 {
 		sin.Quo(sin.Quo(sin, two), cos)
 	}
 
-	roots := make([]complex128, N/2)
+	double := func(x *big.Float) Double {
+		hi, _ := x.Float64()
+		lo, _ := number().Sub(x, big.NewFloat(hi)).Float64()
+		return Double{hi, lo}
+	}
+	roots := make([]Complex, N/2)
 	re, im := number().Set(one), number()
 	for e := range roots {
-		x, _ := re.Float64()
-		y, _ := im.Float64()
-		roots[e] = complex(x, y)
+		roots[e] = Complex{double(re), double(im)}
 		re, im = number().Sub(number().Mul(re, cos), number().Mul(im, sin)),
 			number().Add(number().Mul(re, sin), number().Mul(im, cos))
 	}

@@ -149,11 +149,11 @@ func (o *Object) requests() []device.Request {
 		if n == 0 {
 			continue
 		}
-		m, q, layout := &o.members[i], o.exchange.Queue(i), o.group.Members()[i].Layout
+		m, q, keys := &o.members[i], o.exchange.Queue(i), o.group.Members()[i]
 		requests = append(requests,
 			device.Request{Into: &m.index, Queue: q, Bytes: largest.size(i)},
-			device.Request{Into: &m.small, Queue: q, Bytes: n * device.SmallBytes(layout)},
-			device.Request{Into: &m.scratch, Queue: q, Bytes: layout.Scratch(n)})
+			device.Request{Into: &m.small, Queue: q, Bytes: n * device.SmallBytes(keys.Keyswitch.Layout)},
+			device.Request{Into: &m.scratch, Queue: q, Bytes: max(keys.Keyswitch.Layout.Scratch(n), keys.Bootstrap.Layout.Scratch(n))})
 		if i > 0 {
 			requests = slices.Concat(requests, o.exchange.Requests(i, o.room(i)*scheme.BlockBytes))
 		}

@@ -88,6 +88,9 @@ func checkSums(sums []device.Sum, terms []device.Term) (blocks int64, err error)
 			return 0, fmt.Errorf("sum %d has %d terms at %d, of %d", i, s.Count, s.First, len(terms))
 		}
 		for _, t := range terms[s.First:][:s.Count] {
+			if t.Turn >= scheme.N {
+				return 0, fmt.Errorf("sum %d turns a mask by %d of %d", i, t.Turn, scheme.N)
+			}
 			blocks = max(blocks, int64(t.Slot)+1)
 		}
 	}

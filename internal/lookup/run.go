@@ -178,7 +178,7 @@ func (o *Object) compute(ctx context.Context, p part, dst, src *device.Buffer, s
 	}
 	region := trace.StartRegion(ctx, "keyswitch")
 	err := q.Keyswitch(device.Keyswitch{
-		Count: p.count, Layout: replica.Layout, Key: replica.Key.All(), Scratch: m.scratch.All(),
+		Count: p.count, Layout: replica.Keyswitch.Layout, Key: replica.Keyswitch.Key.All(), Scratch: m.scratch.All(),
 		Dst: m.small.All(), Src: src.All(), Sums: sums, Terms: terms,
 	})
 	if region.End(); err != nil {
@@ -186,7 +186,7 @@ func (o *Object) compute(ctx context.Context, p part, dst, src *device.Buffer, s
 	}
 	defer trace.StartRegion(ctx, "bootstrap").End()
 	return q.Bootstrap(device.Bootstrap{
-		Count: p.count, Layout: replica.Layout, Key: replica.Key.All(), Scratch: m.scratch.All(),
+		Count: p.count, Layout: replica.Bootstrap.Layout, Key: replica.Bootstrap.Key.All(), Scratch: m.scratch.All(),
 		Dst: dst.All(), Src: m.small.All(),
 		Rotations: im.rotations.from(m.index, p.first), Outputs: im.outputs.from(m.index, 0), Tables: im.tables.from(m.index, 0),
 	})

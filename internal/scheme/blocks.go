@@ -39,18 +39,22 @@ func (b *Blocks) CopyTo(dst []uint64) {
 		copy(dst, b.words)
 		return
 	}
-	masks := newStream(b.seed)
 	for i, body := range b.bodies {
 		block := dst[i*BlockWords:][:BlockWords]
-		masks.row(block[:N], i)
+		b.seed.Row(block[:N], i)
 		block[N] = body
 	}
 }
 
-// MulAdd adds coeff·src to the block dst.
-func MulAdd(dst, src []uint64, coeff int64) {
-	dst, src = dst[:BlockWords], src[:BlockWords]
-	for j, x := range src {
-		dst[j] += uint64(coeff) * x
+// MulAdd adds coeff·src to the block dst, with the mask of src first multiplied
+// by X^turn. A turn, below N, expands a slot of a [CompactList].
+func MulAdd(dst, src []uint64, coeff int64, turn int) {
+	c := uint64(coeff)
+	for j, x := range src[:N-turn] {
+		dst[turn+j] += c * x
 	}
+	for j, x := range src[N-turn : N] {
+		dst[j] -= c * x
+	}
+	dst[N] += c * src[N]
 }

@@ -1,14 +1,15 @@
 package scheme
 
 import (
+	"crypto/sha3"
 	"fmt"
 	"io"
 
 	"github.com/radixlut/radixlut/params"
 )
 
-// A ClientKey holds the secrets of a key set. All of them, and every server
-// key, derive from one seed.
+// A ClientKey holds the secrets of a key set. All of them, and every part of the
+// server key, derive from one seed.
 type ClientKey struct {
 	owner    Owner
 	forTests bool
@@ -16,18 +17,35 @@ type ClientKey struct {
 }
 
 type secrets struct {
-	seed       Seed
-	small, big []uint64 // one bit to a word
+	seed     Seed
+	imported bool
+	bits     [Secrets][]uint64 // one bit to a word
 }
 
 // NewClientKey derives a client key from a secret seed. forTests records that
 // someone chose the seed, and changes nothing else.
 func NewClientKey(set params.Set, seed Seed, forTests bool) *ClientKey {
-	s := &secrets{seed: seed, small: make([]uint64, set.Values().LWEDimension), big: make([]uint64, N)}
-	newStream(seed.Derive(set, "small key", "secret")).bits(s.small)
-	newStream(seed.Derive(set, "big key", "secret")).bits(s.big)
+	s := &secrets{seed: seed}
+	for secret := range Secrets {
+		s.bits[secret] = seed.Derive(set, secret.String(), "secret").bits(secret.Len(set), 0)
+	}
 	id := seed.Derive(set, "key set", "identifier")
-	return &ClientKey{owner: Owner{set, KeyID(id[:])}, forTests: forTests, secret: func() *secrets { return s }}
+	return &ClientKey{Owner{set, KeyID(id[:])}, forTests, func() *secrets { return s }}
+}
+
+// ImportClientKey takes ownership of secrets that another implementation made,
+// one bit to a word. All but the small and the big one may be nil. The key has
+// the zero identifier, and its seed is a hash of every secret.
+func ImportClientKey(set params.Set, bits [Secrets][]uint64) *ClientKey {
+	s, h := &secrets{imported: true, bits: bits}, sha3.New256()
+	for _, secret := range bits {
+		for _, bit := range secret {
+			_, _ = h.Write([]byte{byte(bit)})
+		}
+		_, _ = h.Write([]byte{0xff})
+	}
+	h.Sum(s.seed[:0])
+	return &ClientKey{Owner{Params: set}, false, func() *secrets { return s }}
 }
 
 // Owner returns the parameter set and the identifier of k.
@@ -36,8 +54,22 @@ func (k *ClientKey) Owner() Owner { return k.owner }
 // ForTests reports whether k came from a chosen seed.
 func (k *ClientKey) ForTests() bool { return k.forTests }
 
-// Seed returns the secret that [NewClientKey] rebuilds k from.
-func (k *ClientKey) Seed() Seed { return k.secret().seed }
+// Seed returns the secret that [NewClientKey] rebuilds k from. An imported key
+// has none.
+func (k *ClientKey) Seed() (seed Seed, ok bool) {
+	if k.secret().imported {
+		return Seed{}, false
+	}
+	return k.secret().seed, true
+}
+
+// Secret returns the bits of one secret, read-only, or [ErrNoPart].
+func (k *ClientKey) Secret(s Secret) ([]uint64, error) {
+	if len(k.secret().bits[s]) == 0 {
+		return nil, fmt.Errorf("%w: the client key has no secret for a %v", ErrNoPart, s)
+	}
+	return k.secret().bits[s], nil
+}
 
 // Format prints the identifier whatever the verb, so that logs get no secret.
 func (k *ClientKey) Format(f fmt.State, _ rune) {
@@ -57,14 +89,13 @@ func (k *ClientKey) EncryptRepeatably(values []uint8, seed Seed) *Blocks {
 	return k.encrypt(values, seed.Derive(set, "test vector", "mask"), seed.Derive(set, "test vector", "noise"))
 }
 
-func (k *ClientKey) encrypt(values []uint8, maskSeed, noiseSeed Seed) *Blocks {
-	b := &Blocks{words: make([]uint64, len(values)*BlockWords), seed: maskSeed, bodies: make([]uint64, len(values))}
-	newStream(noiseSeed).noise(b.bodies, 0, k.owner.Params.Values().GLWENoiseLog)
-	masks := newStream(maskSeed)
+func (k *ClientKey) encrypt(values []uint8, masks, noise Seed) *Blocks {
+	b := &Blocks{words: make([]uint64, len(values)*BlockWords), seed: masks, bodies: make([]uint64, len(values))}
+	noise.noise(b.bodies, 0, k.owner.Params.Values().GLWENoise)
 	for i, m := range values {
 		block := b.words[i*BlockWords:][:BlockWords]
-		masks.row(block[:N], i)
-		b.bodies[i] += dot(block, k.secret().big) + Encode(int(m))
+		masks.Row(block[:N], i)
+		b.bodies[i] += dot(block, k.secret().bits[BigSecret]) + Encode(int(m))
 		block[N] = b.bodies[i]
 	}
 	return b
@@ -72,7 +103,9 @@ func (k *ClientKey) encrypt(values []uint8, maskSeed, noiseSeed Seed) *Blocks {
 
 // Phase returns the encoded value of a block plus its noise. Phases reveal the
 // key, and must never leave the key holder.
-func (k *ClientKey) Phase(block []uint64) uint64 { return block[N] - dot(block, k.secret().big) }
+func (k *ClientKey) Phase(block []uint64) uint64 {
+	return block[N] - dot(block, k.secret().bits[BigSecret])
+}
 
 // Decrypt returns the value of each block, in [0, 2·Boxes).
 func (k *ClientKey) Decrypt(b *Blocks) []uint8 {
@@ -83,35 +116,29 @@ func (k *ClientKey) Decrypt(b *Blocks) []uint8 {
 	return values
 }
 
-// SmallPhase is [ClientKey.Phase] for a keyswitched ciphertext.
-func (k *ClientKey) SmallPhase(small []uint32) uint64 {
-	phase := small[len(k.secret().small)]
-	for i, s := range k.secret().small {
+// SmallPhase is [ClientKey.Phase] for a small ciphertext under a secret of k.
+func (k *ClientKey) SmallPhase(under Secret, small []uint32) uint64 {
+	key := k.secret().bits[under]
+	phase := small[len(key)]
+	for i, s := range key {
 		phase -= small[i] * uint32(s)
 	}
 	return uint64(phase) << 32
 }
 
-// SwitchedPhase is the phase that a blind rotation sees in a keyswitched
-// ciphertext, after the modulus switch. It is taken at the middle of its step,
-// so that its error has mean zero when the boxes are centred.
-func (k *ClientKey) SwitchedPhase(small []uint32) uint64 {
-	n := len(k.secret().small)
-	turn := uint64(switchBody(small[n]))
-	for step := range n / GroupBits {
+// SwitchedPhase is the phase that a rotation sees in a small ciphertext, after
+// the modulus switch. It is taken at the middle of its step, so that its error
+// has mean zero when the boxes are centred.
+func (k *ClientKey) SwitchedPhase(s Shape, small []uint32) uint64 {
+	key, turn := k.secret().bits[s.From], uint64(switchBody(s, small))
+	for step := range s.Steps() {
+		if s.GroupBits == 1 {
+			turn -= uint64(switchWord(small[step])) * key[step]
+			continue
+		}
 		for subset, degree := range switchGroup(small, step) {
-			turn -= uint64(degree) * k.selects(step, subset)
+			turn -= uint64(degree) * selects(key, step, subset)
 		}
 	}
 	return (2*turn + 1) * (1 << 64 / (4 * N))
-}
-
-// selects returns 1 if the key bits of a step spell subset, first bit highest,
-// and 0 otherwise.
-func (k *ClientKey) selects(step, subset int) uint64 {
-	match := uint64(1)
-	for i, s := range k.secret().small[step*GroupBits:][:GroupBits] {
-		match &= 1 ^ s ^ uint64(subset>>(GroupBits-1-i))
-	}
-	return match
 }

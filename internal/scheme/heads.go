@@ -9,10 +9,9 @@ func (b *Blocks) AppendHeads(dst []uint64) []uint64 {
 		}
 		return dst
 	}
-	masks := newStream(b.seed)
 	for i := range b.bodies {
 		dst = append(dst, 0)
-		masks.row(dst[len(dst)-1:], i)
+		b.seed.Row(dst[len(dst)-1:], i)
 	}
 	return dst
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -41,7 +42,7 @@ func TestMultiplierIsNegacyclic(t *testing.T) {
 
 func TestStreamIsAESOfRowAndBlock(t *testing.T) {
 	seed, got := Seed{7}, make([]uint64, 6)
-	newStream(seed).row(got, 0x0102)
+	seed.Row(got, 0x0102)
 	block, err := aes.NewCipher(seed[:])
 	require.NoError(t, err)
 	want := []byte{6: 1, 7: 2, 15: 2}
@@ -51,7 +52,7 @@ func TestStreamIsAESOfRowAndBlock(t *testing.T) {
 
 func TestNoiseIsTUniform(t *testing.T) {
 	samples, counts := make([]uint64, 80_000), map[int64]float64{}
-	newStream(Seed{2}).noise(samples, 0, 2)
+	Seed{2}.noise(samples, 0, params.Distribution{BoundLog: 2})
 	for _, e := range samples {
 		counts[int64(e)]++
 	}
@@ -63,6 +64,17 @@ func TestNoiseIsTUniform(t *testing.T) {
 		}
 		assert.InEpsilon(t, want, counts[e], 0.05, "value %d", e)
 	}
+}
+
+func TestGaussianMatchesBoxMuller(t *testing.T) {
+	const sigma = 0x1p45
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 20_000 {
+		u, v := random.Uint64()>>(i%65), random.Uint64()
+		want := sigma * math.Sqrt(-2*math.Log((float64(u)+0.5)*0x1p-64)) * math.Sin(float64(int64(v))*math.Pi*0x1p-64)
+		require.InDelta(t, want, float64(int64(gaussian(u, v, sigma))), 2, "%x %x", u, v)
+	}
+	assert.Zero(t, gaussian(math.MaxUint64, 1<<62, sigma))
 }
 
 func TestDerivedSeedsAreSeparated(t *testing.T) {
@@ -80,69 +92,84 @@ func TestDerivedSeedsAreSeparated(t *testing.T) {
 	}
 }
 
-// Whoever has the server key can replay the streams of its seeds, and must find
-// neither a secret key nor a noise in them.
-func TestPublicSeedsGiveNoSecretStream(t *testing.T) {
-	parts := testServer.Parts()
-	assert.NotEqual(t, parts.Keyswitch.Seed, parts.Bootstrap.Seed)
-	fresh := testClient.Encrypt(make([]uint8, 8))
-	var freshNoise []uint64
-	for block := range slices.Chunk(fresh.Words(), BlockWords) {
-		freshNoise = append(freshNoise, testClient.Phase(block))
-	}
-	keyNoise := bootstrapRowNoise(1)[1:9]
-	for _, seed := range []Seed{parts.Keyswitch.Seed, parts.Bootstrap.Seed, fresh.seed} {
-		assert.NotEqual(t, testClient.Seed(), seed)
-		guess := make([]uint64, N)
-		newStream(seed).bits(guess)
-		assert.NotEqual(t, testClient.secret().big, guess)
-		assert.NotEqual(t, testClient.secret().small, guess[:24])
-		newStream(seed).noise(guess, 0, 17)
-		assert.NotEqual(t, freshNoise, guess[:8])
-		newStream(seed).noise(guess, 1, 17)
-		assert.NotEqual(t, keyNoise, guess[1:9])
-	}
-}
-
-// bootstrapRowNoise returns the phase of a row, less its message.
-func bootstrapRowNoise(r int) []uint64 {
-	key, secret := testServer.Parts().Bootstrap, testClient.secret().big
-	mask, phase := make([]uint64, N), make([]uint64, N)
-	newStream(key.Seed).row(mask, r)
-	new(multiplier).mulAdd(phase, mask, secret)
-	m := testClient.selects(r/rowsPerStep, r%rowsPerStep/2) * TableUnit
-	for j := range phase {
-		phase[j] = key.Bodies[r*N+j] - phase[j]
-		if r%2 == 0 {
-			phase[j] += m * secret[j]
-		} else if j == 0 {
-			phase[j] -= m
+// rowNoise returns the noise in a row of a key with 64-bit words, and checks its
+// message against the definition.
+func rowNoise(client *ClientKey, key *Key, r int) []uint64 {
+	s, bits := key.Shape, client.secret().bits
+	from, to := bits[s.From], bits[s.To]
+	mask, phase, product := make([]uint64, s.MaskWords()), make([]uint64, s.BodyWords()), make([]uint64, s.BodyWords())
+	key.Masks.Row(mask, r)
+	_ = key.Bodies.Read(phase, r*len(phase))
+	switch s.Kind {
+	case Switches:
+		phase[0] -= from[r/s.Gadget.Levels] << (64 - s.Gadget.BaseLog*(s.Gadget.Levels-r%s.Gadget.Levels))
+	case Rotates:
+		m := from[r/2/s.Subsets()]
+		if s.GroupBits > 1 {
+			m = selects(from, r/32, r/2%16)
 		}
+		m <<= 64 - s.Gadget.BaseLog
+		phase[0] -= m * uint64(r%2)
+		for j := range phase {
+			phase[j] += m * to[j] * uint64(1-r%2)
+		}
+	case Encrypts:
+		to = reversed(to)
+	}
+	new(multiplier).dotAdd(product, mask, to)
+	for j := range phase {
+		phase[j] -= product[j]
 	}
 	return phase
 }
 
 // Too little noise would decrypt all the better, and be insecure.
-func TestKeysAndEncryptionsCarryTheirNoise(t *testing.T) {
-	model := params.InsecureTest.Noise()
-	var fresh, bootstrap, keyswitch, zeros moments
-	for block := range slices.Chunk(testClient.EncryptRepeatably(make([]uint8, 2000), Seed{}).Words(), BlockWords) {
-		fresh.add(testClient.Phase(block))
-	}
-	firsts := map[[2]uint64]bool{}
-	for r := range 2 * rowsPerStep {
-		noise := bootstrapRowNoise(r)
-		firsts[[2]uint64(noise)] = true
-		for _, e := range noise {
-			bootstrap.add(e)
+func TestEveryPartCarriesItsOwnNoise(t *testing.T) {
+	seeds, firsts := map[Masks]bool{}, map[[2]uint64]bool{}
+	for _, set := range []params.Set{params.Default, params.Classic, params.ClassicGaussian} {
+		client := NewClientKey(set, Seed{1}, true)
+		for part := range Parts {
+			if part == Squashing {
+				continue
+			}
+			key := partOf(t, client, part)
+			assert.False(t, seeds[key.Masks], "%v shares its masks", part)
+			seeds[key.Masks] = true
+
+			var all []uint64
+			for r := 0; r < key.Shape.Rows() && (len(all) < 4000 || r < 34); r++ {
+				noise := rowNoise(client, key, r)
+				all = append(all, noise...)
+				if len(noise) > 1 || r == 1 {
+					first := [2]uint64(all[len(all)-2:])
+					assert.False(t, firsts[first], "row %d of the %v shares its noise", r, part)
+					firsts[first] = true
+				}
+			}
+			var measured moments
+			for _, e := range all {
+				measured.add(e)
+			}
+			d := key.Shape.Noise
+			want := d.StdDev * d.StdDev
+			if d.BoundLog > 0 {
+				want = math.Ldexp(1.0/3, 2*d.BoundLog-128)
+			}
+			assert.InEpsilon(t, want, measured.variance(), 0.1, "%v of %v", part, set)
+
+			// Whoever has the key can replay the stream of its seed.
+			public, guess := key.Masks.(Seed), make([]uint64, 8)
+			public.noise(guess, 0, d)
+			assert.NotEqual(t, all[0], guess[0])
+			assert.NotEqual(t, client.secret().bits[key.Shape.To][:64], public.bits(64, 0))
 		}
 	}
-	assert.Len(t, firsts, 2*rowsPerStep, "rows share a noise")
+}
 
-	key, mask := testServer.Parts().Keyswitch, make([]uint64, 24)
-	for r, body := range key.Bodies {
-		newStream(key.Seed).row(mask, r)
-		keyswitch.add(body - dot(mask, testClient.secret().small) - testClient.secret().big[r/5]<<(64-3*(5-r%5)))
+func TestEncryptionsCarryTheirNoise(t *testing.T) {
+	var fresh, zeros moments
+	for block := range slices.Chunk(testClient.EncryptRepeatably(make([]uint8, 2000), Seed{}).Words(), BlockWords) {
+		fresh.add(testClient.Phase(block))
 	}
 	block, masks := make([]uint64, BlockWords), map[uint64]bool{}
 	for i := range 2000 {
@@ -151,25 +178,39 @@ func TestKeysAndEncryptionsCarryTheirNoise(t *testing.T) {
 		masks[block[0]] = true
 	}
 	assert.Len(t, masks, 2000)
+	assert.InEpsilon(t, params.InsecureTest.Noise().Fresh, fresh.variance(), 0.08)
+	assert.InEpsilon(t, params.InsecureTest.Noise().Fresh, zeros.variance(), 0.08)
 
-	assert.InEpsilon(t, model.Fresh, fresh.variance(), 0.08)
-	assert.InEpsilon(t, model.Fresh, zeros.variance(), 0.08)
-	assert.InEpsilon(t, model.Fresh, bootstrap.variance(), 0.02)
-	assert.InEpsilon(t, model.Fresh*0x1p56, keyswitch.variance(), 0.04)
+	blocks, guess := testClient.Encrypt([]uint8{0, 0}), make([]uint64, 2)
+	blocks.seed.noise(guess, 0, params.InsecureTest.Values().GLWENoise)
+	assert.NotEqual(t, guess, []uint64{testClient.Phase(blocks.words), testClient.Phase(blocks.words[BlockWords:])})
 }
 
-func TestSecretKeysAreBalanced(t *testing.T) {
-	secret := NewClientKey(params.Default, Seed{5}, true).secret()
-	for _, key := range [][]uint64{secret.small, secret.big} {
+func TestSecretsAreBalancedAndDistinct(t *testing.T) {
+	starts := map[[64]uint64]bool{}
+	for _, key := range NewClientKey(params.Default, Seed{5}, true).secret().bits {
 		assert.InEpsilon(t, len(key)/2, dot(key, key), 0.12)
+		starts[[64]uint64(key)] = true
 	}
-	assert.NotEqual(t, secret.small, secret.big[:len(secret.small)])
+	assert.Len(t, starts, int(Secrets))
+}
+
+func TestImportedKeyKeepsItsSecrets(t *testing.T) {
+	bits := testClient.secret().bits
+	imported := ImportClientKey(params.InsecureTest, [Secrets][]uint64{SmallSecret: bits[SmallSecret], BigSecret: bits[BigSecret]})
+	assert.Equal(t, []uint8{2}, imported.Decrypt(testClient.Encrypt([]uint8{2})))
+	_, ok := imported.Seed()
+	assert.False(t, ok)
+	_, err := imported.Key(Packing)
+	require.ErrorIs(t, err, ErrNoPart)
+	_, err = imported.ServerKey(nil).Key(Packing)
+	require.ErrorIs(t, err, ErrNoPart)
 }
 
 func TestEveryEncryptionIsFresh(t *testing.T) {
 	masks, noises := map[uint64]bool{}, map[[2]uint64]bool{}
 	for range 50 {
-		reloaded := NewClientKey(params.InsecureTest, testClient.Seed(), true)
+		reloaded := NewClientKey(params.InsecureTest, Seed{1}, true)
 		words := reloaded.Encrypt([]uint8{1, 1}).Words()
 		masks[words[0]], masks[words[BlockWords]] = true, true
 		noises[[2]uint64{testClient.Phase(words), testClient.Phase(words[BlockWords:])}] = true
@@ -192,14 +233,26 @@ func TestSeededBlocksExpand(t *testing.T) {
 
 // A stored client key is its seed, so this derivation can never change.
 func TestKeysFromSeedArePinned(t *testing.T) {
-	parts, h := testServer.Parts(), sha256.New()
+	keyswitch, bootstrap, h := testServer.parts[Keyswitch], testServer.parts[Bootstrap], sha256.New()
 	for _, part := range []any{
-		parts.Owner.ID, parts.Keyswitch.Seed, parts.Keyswitch.Bodies, parts.Bootstrap.Seed, parts.Bootstrap.Bodies,
+		testServer.Owner().ID, keyswitch.Masks, keyswitch.Bodies, bootstrap.Masks, bootstrap.Bodies,
 		testClient.EncryptRepeatably([]uint8{0, 1, 2, 3}, Seed{9}).Words(),
 	} {
 		require.NoError(t, binary.Write(h, binary.LittleEndian, part))
 	}
-	assert.Equal(t, "b83964cb4d05c00dbb9a338756a77da0532b96fc24c47b175eaa4951cdfcd639", fmt.Sprintf("%x", h.Sum(nil)))
+	assert.Equal(t, "59c308a30063422e444d393b04fcbb3191e5c1f2c0d090c14fc971af5b8f879e", fmt.Sprintf("%x", h.Sum(nil)))
+
+	h.Reset()
+	for _, set := range params.All() {
+		for part := range Parts {
+			if key, err := NewClientKey(set, Seed{1}, true).Key(part); err == nil {
+				last := make([]uint64, key.Shape.BodyWords())
+				require.NoError(t, key.Bodies.Read(last, key.Shape.Words()-len(last)))
+				require.NoError(t, binary.Write(h, binary.LittleEndian, last))
+			}
+		}
+	}
+	assert.Equal(t, "850ab51a56bbdacb80f8cc1f0d4adee619e10078a4f0085376c7abc6f59cd22c", fmt.Sprintf("%x", h.Sum(nil)))
 }
 
 func BenchmarkServerKey(b *testing.B) {

@@ -1,43 +1,41 @@
 package scheme
 
-import "github.com/radixlut/radixlut/params"
+// SlabRows is the number of rows in one piece of a keyswitch key.
+const SlabRows = 64
 
-// KeyswitchRows returns the number of rows of a keyswitch key, which is also
-// the number of digits that a block's mask becomes.
-func KeyswitchRows(set params.Set) int { return N * set.Values().KeyswitchLevels }
-
-// ExpandKeyswitch fills dst with rows of the keyswitch key from first on, each
-// of [SmallWords] words rounded to their top 32 bits. The rounding adds 2⁻¹⁹ of
-// the key's own noise variance.
-func (k *ServerKey) ExpandKeyswitch(dst []uint32, first int) {
-	set, key := k.Owner().Params, k.parts.Keyswitch
-	n, width := set.Values().LWEDimension, SmallWords(set)
-	masks, wide := newStream(key.Seed), make([]uint64, width)
-	for i := range len(dst) / width {
-		masks.row(wide[:n], first+i)
-		wide[n] = key.Bodies[first+i]
+// ExpandSlab sets dst to a piece of a keyswitch key: rows of SmallWords words,
+// rounded to their top 32 bits. The rounding adds under 2⁻¹⁴ of the key's own
+// noise variance.
+func (k *Key) ExpandSlab(dst []uint32, slab int) error {
+	s := k.Shape
+	bodies, wide := make([]uint64, SlabRows*s.BodyWords()), make([]uint64, s.SmallWords)
+	if err := k.Bodies.Read(bodies, slab*len(bodies)); err != nil {
+		return err
+	}
+	for i := range SlabRows {
+		k.Masks.Row(wide[:s.Dimension], slab*SlabRows+i)
+		copy(wide[s.Dimension:], bodies[i*s.BodyWords():][:s.BodyWords()])
 		for j, x := range wide {
-			dst[i*width+j] = round32(x)
+			dst[i*s.SmallWords+j] = round32(x)
 		}
 	}
+	return nil
 }
 
-// Keyswitch switches each block of src to the small key, modulo 2³²: the result
-// is (0, b) - Σ digit·row. key holds every row from [ServerKey.ExpandKeyswitch],
-// and the blocks share one pass over it. The arithmetic is exact, so its order
-// is free.
-func Keyswitch(set params.Set, dst []uint32, src []uint64, key []uint32) {
-	v, width := set.Values(), SmallWords(set)
-	count := len(src) / BlockWords
+// SwitchKeys switches each block of src to the small key, modulo 2³²: the result
+// is (0, b) - Σ digit·row. key holds every slab, and the blocks share one pass
+// over it. The arithmetic is exact, so its order is free.
+func SwitchKeys(s Shape, dst []uint32, src []uint64, key []uint32) {
+	width, count := s.SmallWords, len(src)/BlockWords
 	clear(dst[:count*width])
 	for c := range count {
-		dst[c*width+v.LWEDimension] = round32(src[c*BlockWords+N])
+		dst[c*width+s.Dimension] = round32(src[c*BlockWords+N])
 	}
 	var buffer [32]int8
-	digits := buffer[:v.KeyswitchLevels]
+	digits := buffer[:s.Gadget.Levels]
 	for i := range N {
 		for c := range count {
-			decompose(digits, src[c*BlockWords+i], v.KeyswitchBaseLog)
+			decompose(digits, src[c*BlockWords+i], s.Gadget.BaseLog)
 			out := dst[c*width:][:width]
 			for level, d := range digits {
 				for j, x := range key[(i*len(digits)+level)*width:][:len(out)] {

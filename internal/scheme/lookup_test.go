@@ -3,7 +3,6 @@ package scheme
 import (
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,31 +24,62 @@ func (m *moments) mean() float64 { return m.sum / m.count }
 // variance is about zero, so that a bias counts too.
 func (m *moments) variance() float64 { return m.squares / m.count }
 
-var testSteps = sync.OnceValue(func() []KeyStep {
-	steps := make([]KeyStep, Steps(params.InsecureTest))
-	for i := range steps {
-		testServer.ExpandStep(&steps[i], i)
-	}
-	return steps
-})
+var testSets = []params.Set{params.InsecureTest, params.InsecureTestClassic}
 
-func keyswitched(key *ServerKey, blocks []uint64) []uint32 {
-	set := key.Owner().Params
-	rows := make([]uint32, KeyswitchRows(set)*SmallWords(set))
-	key.ExpandKeyswitch(rows, 0)
-	small := make([]uint32, len(blocks)/BlockWords*SmallWords(set))
-	Keyswitch(set, small, blocks, rows)
+func partOf(t testing.TB, client *ClientKey, part Part) *Key {
+	key, err := client.Key(part)
+	require.NoError(t, err)
+	return key
+}
+
+func switched(t testing.TB, key *Key, blocks []uint64) []uint32 {
+	slabs, bytes := key.Shape.Pieces()
+	rows := make([]uint32, slabs*bytes/4)
+	Parallel(slabs, func(slab int) { assert.NoError(t, key.ExpandSlab(rows[slab*bytes/4:], slab)) })
+	small := make([]uint32, len(blocks)/BlockWords*key.Shape.SmallWords)
+	SwitchKeys(key.Shape, small, blocks, rows)
 	return small
 }
 
-func rotated(table *Table, small []uint32) []Accumulator {
-	width := SmallWords(params.InsecureTest)
-	accs := make([]Accumulator, len(small)/width)
-	for i := range accs {
-		accs[i].Start(table, small[i*width+params.InsecureTest.Values().LWEDimension])
-	}
-	Rotate(accs, small, testSteps())
+func rotated(t testing.TB, key *Key, table *Table, small []uint32) []Accumulator {
+	s := key.Shape
+	pieces, bytes := s.Pieces()
+	words := make([]float64, pieces*bytes/8)
+	Parallel(pieces, func(piece int) { assert.NoError(t, key.ExpandPiece(words[piece*bytes/8:][:bytes/8], piece)) })
+	accs := make([]Accumulator, len(small)/s.SmallWords)
+	Parallel(len(accs), func(i int) {
+		switch {
+		case s.Limbs == 2:
+			accs[i] = new(Squash)
+		case s.GroupBits == 1:
+			accs[i] = new(Classic)
+		default:
+			accs[i] = new(MultiBit)
+		}
+		accs[i].Start(s, table, small[i*s.SmallWords:])
+		for step := range s.Steps() {
+			accs[i].Step(s, words[step*len(words)/s.Steps():], small[i*s.SmallWords:], step)
+		}
+	})
 	return accs
+}
+
+func lookedUp(t testing.TB, client *ClientKey, table *Table, blocks []uint64) []Accumulator {
+	return rotated(t, partOf(t, client, Bootstrap), table, switched(t, partOf(t, client, Keyswitch), blocks))
+}
+
+func identity() *Table {
+	table := new(Table)
+	for box := range table {
+		table[box] = Encode(box)
+	}
+	return table
+}
+
+func forSets(t *testing.T, sets []params.Set, test func(t *testing.T, set params.Set, client *ClientKey)) {
+	for _, set := range sets {
+		t.Run(set.String(), func(t *testing.T) { test(t, set, NewClientKey(set, Seed{6}, true)) })
+	}
 }
 
 // The digits are those that TFHE-rs gives, most significant first.
@@ -94,83 +124,101 @@ func TestLookupReadsEveryBox(t *testing.T) {
 	for box := range table {
 		table[box] = Encode(random.IntN(2 * Boxes))
 	}
-	values := make([]uint8, 2*Boxes)
+	values, block := make([]uint8, 2*Boxes), make([]uint64, BlockWords)
 	for m := range values {
 		values[m] = uint8(m)
 	}
-	block := make([]uint64, BlockWords)
-	accs := rotated(&table, keyswitched(testServer, testClient.Encrypt(values).Words()))
-	for m := range accs {
-		for box := range Boxes {
-			want := table[(m+box)%Boxes]
-			if (m+box)/Boxes%2 == 1 {
-				want = -want
+	forSets(t, testSets, func(t *testing.T, _ params.Set, client *ClientKey) {
+		for m, acc := range lookedUp(t, client, &table, client.Encrypt(values).Words()) {
+			for box := range Boxes {
+				want := table[(m+box)%Boxes]
+				if (m+box)/Boxes%2 == 1 {
+					want = -want
+				}
+				acc.Extract(block, box, Encode(3))
+				require.Equal(t, Decode(want+Encode(3)), Decode(client.Phase(block)), "input %d, box %d", m, box)
 			}
-			accs[m].Extract(block, box, Encode(3))
-			require.Equal(t, Decode(want+Encode(3)), Decode(testClient.Phase(block)), "input %d, box %d", m, box)
 		}
-	}
+	})
 }
 
 func TestBoxesAreCentred(t *testing.T) {
-	const value, halfBox = 5, 1 << (DeltaLog - 1)
-	var table Table
-	for box := range table {
-		table[box] = Encode(box)
+	const halfBox = 1 << (DeltaLog - 1)
+	blocks := make([]uint64, 4*BlockWords)
+	for i, offset := range []int64{-halfBox - 1<<32, -halfBox, halfBox - 1<<32, halfBox} {
+		blocks[i*BlockWords+N] = Encode(5) + uint64(offset)
 	}
-	block := make([]uint64, BlockWords)
-	for offset, want := range map[int64]int{-halfBox - 1<<32: 4, -halfBox: 5, halfBox - 1<<32: 5, halfBox: 6} {
-		clear(block)
-		block[N] = Encode(value) + uint64(offset)
-		rotated(&table, keyswitched(testServer, block))[0].Extract(block, 0, 0)
-		assert.Equal(t, want, Decode(testClient.Phase(block)), "offset %x", offset)
-	}
+	forSets(t, testSets, func(t *testing.T, _ params.Set, client *ClientKey) {
+		var got []int
+		for _, acc := range lookedUp(t, client, identity(), blocks) {
+			block := make([]uint64, BlockWords)
+			acc.Extract(block, 0, 0)
+			got = append(got, Decode(client.Phase(block)))
+		}
+		assert.Equal(t, []int{4, 5, 5, 6}, got)
+	})
 }
 
 func TestKeyswitchNoise(t *testing.T) {
-	client := NewClientKey(params.Default, Seed{6}, true)
-	key := NewServerKey(ServerKeyParts{Owner: client.Owner(), Keyswitch: client.keyswitchRows()})
-	blocks, width := client.EncryptRepeatably(make([]uint8, 200), Seed{}).Words(), SmallWords(params.Default)
-	var noise moments
-	for small := range slices.Chunk(keyswitched(key, blocks), width) {
-		noise.add(client.SmallPhase(small))
-	}
-	// Two hundred samples give a variance to about 10 %.
-	assert.InEpsilon(t, params.Default.Noise().Keyswitch, noise.variance(), 0.3)
-}
-
-// Rounding each mask word before summing would double this variance.
-func TestModulusSwitchNoise(t *testing.T) {
-	random, small := rand.New(rand.NewPCG(3, 3)), make([]uint32, SmallWords(params.Default))
-	var noise moments
-	for key := range byte(10) {
-		client := NewClientKey(params.Default, Seed{key}, true)
-		for range 2000 {
-			for i := range small {
-				small[i] = random.Uint32()
-			}
-			noise.add(client.SwitchedPhase(small) - client.SmallPhase(small))
+	forSets(t, []params.Set{params.Default, params.Classic}, func(t *testing.T, set params.Set, client *ClientKey) {
+		key, blocks := partOf(t, client, Keyswitch), client.EncryptRepeatably(make([]uint8, 200), Seed{}).Words()
+		var noise moments
+		for small := range slices.Chunk(switched(t, key, blocks), key.Shape.SmallWords) {
+			noise.add(client.SmallPhase(SmallSecret, small))
 		}
-	}
-	assert.InEpsilon(t, params.Default.Noise().ModulusSwitch, noise.variance(), 0.04)
-	assert.InDelta(t, 0, noise.mean()*2*N, 0.12, "the mean, in steps")
+		// Two hundred samples give a variance to about 10 %.
+		assert.InEpsilon(t, set.Noise().Keyswitch, noise.variance(), 0.3)
+	})
 }
 
-// A step adds the same noise in every set, so a short key measures it.
+// Rounding the mask words of a group before summing them would double this
+// variance, and so would a classic switch that is not centered.
+func TestModulusSwitchNoise(t *testing.T) {
+	forSets(t, []params.Set{params.Default, params.Classic, params.ClassicGaussian}, func(t *testing.T, set params.Set, client *ClientKey) {
+		shape := partOf(t, client, Bootstrap).Shape
+		random, small := rand.New(rand.NewPCG(3, 3)), make([]uint32, shape.SmallWords)
+		var noise moments
+		for key := range byte(10) {
+			client := NewClientKey(set, Seed{key}, true)
+			for range 2000 {
+				for i := range small {
+					small[i] = random.Uint32()
+				}
+				noise.add(client.SwitchedPhase(shape, small) - client.SmallPhase(SmallSecret, small))
+			}
+		}
+		assert.InEpsilon(t, set.Noise().ModulusSwitch, noise.variance(), 0.04)
+		assert.InDelta(t, 0, noise.mean()*2*N, 0.12, "the mean, in steps")
+	})
+}
+
+// A step adds the same noise whatever the key's length, so a short key measures
+// it. A classic step rounds only under a key bit of 1, so the margin is for the
+// weight of so short a key.
 func TestBootstrapNoise(t *testing.T) {
-	table, block := Table{0: Encode(9)}, make([]uint64, BlockWords)
-	accs := rotated(&table, keyswitched(testServer, testClient.EncryptRepeatably(make([]uint8, 300), Seed{}).Words()))
-	var noise moments
-	for i := range accs {
-		accs[i].Extract(block, 0, 0)
-		noise.add(testClient.Phase(block) - table[0])
-	}
-	assert.Less(t, noise.variance(), 0.6*params.InsecureTest.Noise().Bootstrap)
+	forSets(t, testSets, func(t *testing.T, set params.Set, client *ClientKey) {
+		table, block := Table{0: Encode(9)}, make([]uint64, BlockWords)
+		var noise moments
+		for _, acc := range lookedUp(t, client, &table, client.EncryptRepeatably(make([]uint8, 300), Seed{}).Words()) {
+			acc.Extract(block, 0, 0)
+			noise.add(client.Phase(block) - table[0])
+		}
+		share := map[params.Set]float64{params.InsecureTest: 0.6, params.InsecureTestClassic: 1.1}[set]
+		assert.Less(t, noise.variance(), share*set.Noise().Bootstrap)
+	})
 }
 
-func BenchmarkRotationStep(b *testing.B) {
-	acc := &rotated(&Table{1 << 60}, keyswitched(testServer, testClient.Encrypt([]uint8{1}).Words()))[0]
-	for b.Loop() {
-		acc.step(&testSteps()[0], [Subsets]uint16{0, 77, 1234, 9, 4000, 31, 2048, 555, 3, 999, 17, 3001, 42, 808, 2222, 64})
+func BenchmarkStep(b *testing.B) {
+	for _, set := range testSets {
+		b.Run(set.String(), func(b *testing.B) {
+			client := NewClientKey(set, Seed{}, true)
+			key, small := partOf(b, client, Bootstrap), switched(b, partOf(b, client, Keyswitch), client.Encrypt([]uint8{1}).Words())
+			_, bytes := key.Shape.Pieces()
+			acc, step := rotated(b, key, identity(), small)[0], make([]float64, bytes/8)
+			require.NoError(b, key.ExpandPiece(step, 0))
+			for b.Loop() {
+				acc.Step(key.Shape, step, small, 0)
+			}
+		})
 	}
 }

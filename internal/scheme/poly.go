@@ -8,11 +8,25 @@ type multiplier struct {
 	scratch [4 * N]uint64
 }
 
-// mulAdd adds a·b to dst.
+// mulAdd adds a·b to dst. All three have one length, which takes the place of N:
+// a power of two from 16 to N.
 func (m *multiplier) mulAdd(dst, a, b []uint64) {
-	karatsuba(m.product[:], a, b, m.scratch[:])
-	for j := range N {
-		dst[j] += m.product[j] - m.product[N+j]
+	n := len(dst)
+	karatsuba(m.product[:], a[:n], b[:n], m.scratch[:])
+	for j := range dst {
+		dst[j] += m.product[j] - m.product[n+j]
+	}
+}
+
+// dotAdd adds to dst the inner product of two vectors of polynomials of its
+// length, which may also be 1.
+func (m *multiplier) dotAdd(dst, mask, key []uint64) {
+	if len(dst) == 1 {
+		dst[0] += dot(mask, key)
+		return
+	}
+	for at := 0; at < len(key); at += len(dst) {
+		m.mulAdd(dst, mask[at:], key[at:])
 	}
 }
 
@@ -66,13 +80,13 @@ func dot(mask, key []uint64) uint64 {
 	return sum
 }
 
-// extract sets block to the LWE ciphertext of coefficient h of a GLWE one.
-func extract(block, mask, body []uint64, h int) {
+// extractMask sets dst to the LWE mask of coefficient h of a GLWE ciphertext,
+// given one polynomial of its mask.
+func extractMask[W uint32 | uint64](dst, mask []W, h int) {
 	for j := range h + 1 {
-		block[j] = mask[h-j]
+		dst[j] = mask[h-j]
 	}
-	for j := h + 1; j < N; j++ {
-		block[j] = -mask[N+h-j]
+	for j := h + 1; j < len(mask); j++ {
+		dst[j] = -mask[len(mask)+h-j]
 	}
-	block[N] = body[h]
 }

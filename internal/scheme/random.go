@@ -34,25 +34,15 @@ func (s Seed) Derive(set params.Set, part, purpose string) Seed {
 	return out
 }
 
-// A stream is AES-256 in counter mode, cut into independent rows: the counter
-// is a row number and then a block number, each 64 bits and big-endian.
-type stream struct{ block cipher.Block }
-
-func newStream(seed Seed) stream {
-	block, err := aes.NewCipher(seed[:])
-	if err != nil {
-		panic(err) // the key length is fixed
-	}
-	return stream{block}
-}
-
-// row fills dst with the start of a row, read as little-endian words.
-func (s stream) row(dst []uint64, row int) {
+// Row fills dst with the start of a row of the stream of s, read as
+// little-endian words. The stream is AES-256 in counter mode; the counter is the
+// row number and then a block number, each 64 bits and big-endian.
+func (s Seed) Row(dst []uint64, row int) {
 	var counter [aes.BlockSize]byte
 	binary.BigEndian.PutUint64(counter[:], uint64(row))
 	clear(dst)
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 8*len(dst))
-	cipher.NewCTR(s.block, counter[:]).XORKeyStream(bytes, bytes)
+	cipher.NewCTR(newAES(s[:]), counter[:]).XORKeyStream(bytes, bytes)
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		for i := range dst {
 			dst[i] = binary.LittleEndian.Uint64(bytes[8*i:])
@@ -60,20 +50,20 @@ func (s stream) row(dst []uint64, row int) {
 	}
 }
 
-// bits fills dst with uniform bits, one to a word.
-func (s stream) bits(dst []uint64) {
-	s.row(dst, 0)
-	for i := range dst {
-		dst[i] &= 1
+func newAES(key []byte) cipher.Block {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		panic(err) // key lengths are fixed
 	}
+	return block
 }
 
-// noise fills dst with TUniform samples: integers in [-2ᵇ, 2ᵇ], the two ends
-// with half the weight of the others.
-func (s stream) noise(dst []uint64, row, boundLog int) {
-	s.row(dst, row)
-	for i, u := range dst {
-		u &= 1<<(boundLog+2) - 1
-		dst[i] = u>>1 + u&1 - 1<<boundLog
+// bits returns n uniform bits of a row, one to a word.
+func (s Seed) bits(n, row int) []uint64 {
+	bits := make([]uint64, n)
+	s.Row(bits, row)
+	for i := range bits {
+		bits[i] &= 1
 	}
+	return bits
 }

@@ -6,10 +6,7 @@
 // Callers validate lengths and parameter sets; nothing here checks them again.
 package scheme
 
-import (
-	"github.com/radixlut/radixlut/internal/fft"
-	"github.com/radixlut/radixlut/params"
-)
+import "github.com/radixlut/radixlut/internal/fft"
 
 // ArithmeticVersion changes whenever a lookup of the same bytes under the same
 // key would give other bytes.
@@ -31,12 +28,12 @@ const (
 	// DeltaLog places a value under the padding bit: m is encoded as m·2⁵⁹.
 	DeltaLog = 59
 
-	// GroupBits is the number of key bits that one rotation step consumes.
+	// GroupBits is the number of key bits that a multi-bit step consumes.
 	GroupBits = 4
-	// Subsets is the number of GGSW ciphertexts in one step of the key.
+	// Subsets is the number of GGSW ciphertexts in such a step.
 	Subsets = 1 << GroupBits
 
-	digitBits = 22 // the one level of the bootstrap's gadget
+	digitBits = 22 // the one level of the multi-bit gadget
 	boxWidth  = N / Boxes
 )
 
@@ -51,12 +48,5 @@ func Decode(phase uint64) int { return int((phase + 1<<(DeltaLog-1)) >> DeltaLog
 // multiples of [TableUnit].
 type Table [Boxes]uint64
 
-// TableUnit is one digit of the bootstrap's gadget, which is 2⁻¹⁷ of a value.
+// TableUnit is one digit of the multi-bit gadget, which is 2⁻¹⁷ of a value.
 const TableUnit = 1 << (64 - digitBits)
-
-// Steps returns the number of steps in a blind rotation.
-func Steps(set params.Set) int { return set.Values().LWEDimension / GroupBits }
-
-// SmallWords returns the length of a keyswitched ciphertext: the mask, the
-// body, and zeros up to a multiple of 16 words.
-func SmallWords(set params.Set) int { return (set.Values().LWEDimension + 16) &^ 15 }

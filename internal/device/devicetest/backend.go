@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 // A Backend is a checked backend. The checker's mutex guards it.
@@ -134,8 +134,8 @@ func (b *Backend) attempt() error {
 func (b *Backend) Info() device.Info { return b.inner.Info() }
 
 // Layout is that of the wrapped backend, at the pace of b.
-func (b *Backend) Layout(set params.Set) (device.Layout, error) {
-	inner, err := b.inner.Layout(set)
+func (b *Backend) Layout(s scheme.Shape) (device.Layout, error) {
+	inner, err := b.inner.Layout(s)
 	if err != nil {
 		return nil, err
 	}

@@ -122,15 +122,15 @@ func (op *operation) sums(count int, src, sums, terms device.Span) map[uint32]bo
 			slots = append(slots, t.Slot)
 		}
 	}
-	return op.blocks(src, slots, read)
+	return op.blocks(src, slots, scheme.BlockBytes, read)
 }
 
-func (op *operation) blocks(s device.Span, slots []uint32, write bool) map[uint32]bool {
+func (op *operation) blocks(s device.Span, slots []uint32, size int, write bool) map[uint32]bool {
 	seen := make(map[uint32]bool)
 	slices.Sort(slots) // so that neighbours become one access
 	for _, slot := range slots {
 		if !seen[slot] {
-			op.touch(s, int(slot), 1, scheme.BlockBytes, write)
+			op.touch(s, int(slot), 1, size, write)
 		} else if write {
 			op.fail("unordered access", "writes a block twice")
 		}
@@ -169,7 +169,7 @@ func (s *stream) Combine(l *device.Combine) error {
 	op, in := s.operation("combine"), *l
 	op.unwrapAll(&in.Dst, &in.Src, &in.Sums, &in.Terms, &in.Slots)
 	reads := op.sums(l.Count, l.Src, l.Sums, l.Terms)
-	for slot := range op.blocks(l.Dst, slices.Clone(records[uint32](op, l.Slots, 0, l.Count)), write) {
+	for slot := range op.blocks(l.Dst, slices.Clone(records[uint32](op, l.Slots, 0, l.Count)), scheme.BlockBytes, write) {
 		if l.Dst.Memory == l.Src.Memory && l.Dst.Offset == l.Src.Offset && reads[slot] {
 			op.fail("unordered access", "writes a block that it reads")
 		}
@@ -208,7 +208,7 @@ func (s *stream) Bootstrap(l *device.Bootstrap) error {
 			slots = append(slots, out.Slot)
 		}
 	}
-	op.blocks(l.Dst, slots, write)
+	op.blocks(l.Dst, slots, device.OutputBytes(l.Layout), write)
 	if op.err == nil {
 		s.owner.counts.Launches++
 		s.owner.counts.Lookups += l.Count

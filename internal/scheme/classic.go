@@ -1,0 +1,68 @@
+package scheme
+
+import (
+	"math"
+
+	"github.com/radixlut/radixlut/internal/fft"
+)
+
+// A Classic is the [Accumulator] for one key bit at a time: a GLWE ciphertext,
+// modulo 2³². Against 64-bit words that adds 0.2 % to the output's variance.
+type Classic struct {
+	words [2][N]uint32 // mask, body
+	polys [2]fft.Poly
+}
+
+const classicDigitBits = 23
+
+func (a *Classic) Start(s Shape, table *Table, small []uint32) {
+	clear(a.words[0][:])
+	body := switchBody(s, small)
+	for j := range a.words[1] {
+		a.words[1][j] = uint32(table.coefficient(j, body) >> 32)
+	}
+}
+
+// Step adds the external product of the key bit with X^degree·a - a.
+func (a *Classic) Step(_ Shape, key []float64, small []uint32, step int) {
+	degree := uint(switchWord(small[step]))
+	for p := range a.words {
+		words := &a.words[p]
+		for j, own := range words {
+			from := uint(j) - degree
+			sign := -uint32(from / N % 2)
+			difference := words[from%N] ^ sign - sign - own
+			a.polys[p][j] = float64(int32(difference+1<<(31-classicDigitBits)) >> (32 - classicDigitBits))
+		}
+	}
+	mask, body := fft.Forward(&a.polys[0]), fft.Forward(&a.polys[1])
+	for f := range fft.Points {
+		applyMatrix((*[matrixWords]float64)(key[f*matrixWords:]), mask, body, f)
+	}
+	for p, spectrum := range [2]*fft.Spectrum{mask, body} {
+		for j, y := range fft.Inverse(spectrum) {
+			a.words[p][j] += uint32(saturate(y))
+		}
+	}
+}
+
+// saturate rounds y, ties to even. The limits are 48σ out, so only a malformed
+// key reaches them; they are those of the GPU's conversion.
+func saturate(y float64) int64 {
+	switch {
+	case y >= 0x1p63:
+		return math.MaxInt64
+	case y <= -0x1p63:
+		return math.MinInt64
+	}
+	return int64(math.RoundToEven(y))
+}
+
+func (a *Classic) Extract(block []uint64, box int, offset uint64) {
+	var mask [N]uint32
+	extractMask(mask[:], a.words[0][:], box*boxWidth)
+	for j, x := range &mask {
+		block[j] = uint64(x) << 32
+	}
+	block[N] = uint64(a.words[1][box*boxWidth])<<32 + offset
+}

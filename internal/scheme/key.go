@@ -1,0 +1,128 @@
+package scheme
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// A Key is one part of a key set, in seeded form. Devices expand it piece by
+// piece into a layout of their own. It is immutable.
+type Key struct {
+	Shape  Shape
+	Masks  Masks
+	Bodies Bodies
+}
+
+// Masks gives the masks of a key's rows. A [Seed] does, and so does a [Counter].
+type Masks interface {
+	// Row sets dst, which is a whole mask, to that of row r.
+	Row(dst []uint64, r int)
+}
+
+// Bodies gives the bodies of a key's rows, end to end, from memory, from a file
+// or from the client key as they are needed. It is safe for concurrent use.
+type Bodies interface {
+	// Read sets dst, which is a whole number of bodies, to the words from
+	// offset on.
+	Read(dst []uint64, offset int) error
+}
+
+// Words is [Bodies] in memory.
+type Words []uint64
+
+func (w Words) Read(dst []uint64, offset int) error {
+	copy(dst, w[offset:offset+len(dst)])
+	return nil
+}
+
+// Load returns k with its bodies in memory, read on all cores. If progress is
+// not nil it is called, from any goroutine, with each number of words done.
+func (k *Key) Load(progress func(words int)) (*Key, error) {
+	if _, ok := k.Bodies.(Words); ok {
+		return k, nil
+	}
+	const chunk = 1 << 16 // a multiple of every body's length
+	words := make(Words, k.Shape.Words())
+	var failure atomic.Pointer[error]
+	Parallel((len(words)+chunk-1)/chunk, func(i int) {
+		dst := words[i*chunk : min((i+1)*chunk, len(words))]
+		if err := k.Bodies.Read(dst, i*chunk); err != nil {
+			failure.CompareAndSwap(nil, &err)
+		} else if progress != nil {
+			progress(len(dst))
+		}
+	})
+	if err := failure.Load(); err != nil {
+		return nil, *err
+	}
+	return &Key{k.Shape, k.Masks, words}, nil
+}
+
+// A ServerKey is the public half of a key set. It is immutable.
+type ServerKey struct {
+	owner    Owner
+	forTests bool
+	parts    [Parts]*Key
+}
+
+// NewServerKey returns a key with the given parts, which have the owner's
+// parameter set and include [Keyswitch] and [Bootstrap].
+func NewServerKey(owner Owner, forTests bool, parts ...*Key) *ServerKey {
+	return (&ServerKey{owner: owner, forTests: forTests}).With(parts...)
+}
+
+// With returns a copy of k that also has the given parts.
+func (k *ServerKey) With(parts ...*Key) *ServerKey {
+	more := *k
+	for _, part := range parts {
+		more.parts[part.Shape.Part] = part
+	}
+	return &more
+}
+
+// Owner returns the parameter set and the identifier of k.
+func (k *ServerKey) Owner() Owner { return k.owner }
+
+// ForTests reports whether k came from a chosen seed.
+func (k *ServerKey) ForTests() bool { return k.forTests }
+
+// Key returns one part of k, or [ErrNoPart].
+func (k *ServerKey) Key(part Part) (*Key, error) {
+	if k.parts[part] == nil {
+		return nil, fmt.Errorf("%w: the server key has no %v", ErrNoPart, part)
+	}
+	return k.parts[part], nil
+}
+
+// Zeros returns how many public encryptions of zero [ServerKey.Zero] has.
+func (k *ServerKey) Zeros() int { return k.parts[Bootstrap].Shape.Rows() / 2 * (N - 1) }
+
+// Zero sets block to public encryption of zero number i, which has the noise of
+// a fresh encryption. It is a coefficient, other than the first, of the second
+// row of a GGSW ciphertext in the bootstrap key, which must be in memory.
+// Successive numbers come from different rows.
+func (k *ServerKey) Zero(block []uint64, i int) {
+	key := k.parts[Bootstrap]
+	ggsws := key.Shape.Rows() / 2
+	r, h := i%ggsws*2+1, 1+i/ggsws
+	mask := make([]uint64, N)
+	key.Masks.Row(mask, r)
+	extractMask(block, mask, h)
+	block[N] = key.Bodies.(Words)[r*N+h]
+}
+
+// Parallel calls do for each index below n, on all cores.
+func Parallel(n int, do func(i int)) {
+	var next atomic.Int64
+	var wg sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		wg.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	wg.Wait()
+}

@@ -1,0 +1,100 @@
+package scheme
+
+import (
+	"math"
+
+	"github.com/radixlut/radixlut/internal/fft"
+)
+
+// A MultiBit is the [Accumulator] for groups of four key bits: a GLWE ciphertext
+// in units of [TableUnit], not reduced.
+type MultiBit struct {
+	polys [2]fft.Poly // mask, body
+}
+
+func (a *MultiBit) Start(s Shape, table *Table, small []uint32) {
+	clear(a.polys[0][:])
+	body := switchBody(s, small)
+	for j := range a.polys[1] {
+		a.polys[1][j] = float64(int64(table.coefficient(j, body)) >> (64 - digitBits))
+	}
+}
+
+// Step replaces the accumulator by its external product with the bundle
+// Σ X^degree·GGSW, of which the one term that the key bits select is not zero.
+func (a *MultiBit) Step(_ Shape, key []float64, small []uint32, step int) {
+	for p := range a.polys {
+		for j, y := range &a.polys[p] {
+			a.polys[p][j] = digit(y)
+		}
+	}
+	mask, body := fft.Forward(&a.polys[0]), fft.Forward(&a.polys[1])
+
+	tables, degrees := fft.Constants(), switchGroup(small, step)
+	var monomials [Subsets]complex128
+	var bundle [matrixWords]float64
+	for f := range fft.Points {
+		for v, degree := range degrees {
+			monomials[v] = tables.Root[degree*tables.Exponent[f]%(2*N)]
+		}
+		matrices := (*[Subsets * matrixWords]float64)(key[f*Subsets*matrixWords:])
+		for i := 0; i < matrixWords; i += 2 {
+			bundle[i], bundle[i+1] = bundleEntry(matrices, i, &monomials)
+		}
+		applyMatrix(&bundle, mask, body, f)
+	}
+	fft.Inverse(mask)
+	fft.Inverse(body)
+}
+
+// bundleEntry returns one entry of the bundle at one frequency. The four real
+// sums run in ascending subsets, as the GPU's matrix instruction does.
+func bundleEntry(matrices *[Subsets * matrixWords]float64, word int, monomials *[Subsets]complex128) (re, im float64) {
+	var rr, ri, ir, ii float64
+	for v, w := range monomials {
+		gr, gi := matrices[v*matrixWords+word&6], matrices[v*matrixWords+word&6+1]
+		rr, ri = math.FMA(real(w), gr, rr), math.FMA(real(w), gi, ri)
+		ir, ii = math.FMA(imag(w), gr, ir), math.FMA(imag(w), gi, ii)
+	}
+	return rr - ii, ri + ir
+}
+
+// applyMatrix multiplies frequency f of a GLWE ciphertext by a matrix. Each of
+// the four complex products is rounded before they are summed.
+func applyMatrix(m *[matrixWords]float64, mask, body *fft.Spectrum, f int) {
+	times := func(x, y, zr, zi float64) (re, im float64) {
+		return math.FMA(x, zr, float64(-y*zi)), math.FMA(x, zi, float64(y*zr))
+	}
+	mr, mi := mask.At(f)
+	br, bi := body.At(f)
+	ar, ai := times(m[0], m[1], mr, mi)
+	cr, ci := times(m[4], m[5], br, bi)
+	mask.Set(f, ar+cr, ai+ci)
+	ar, ai = times(m[2], m[3], mr, mi)
+	cr, ci = times(m[6], m[7], br, bi)
+	body.Set(f, ar+cr, ai+ci)
+}
+
+// digit rounds y to an integer, ties to even, and reduces it to [-2²¹, 2²¹).
+// Whatever the input, |y| stays under 2⁵⁹: it sums 2N products of a digit with
+// 16 key coefficients of at most 2²¹.
+func digit(y float64) float64 {
+	return float64(int64(math.RoundToEven(y)) << (64 - digitBits) >> (64 - digitBits))
+}
+
+func (a *MultiBit) Extract(block []uint64, box int, offset uint64) {
+	var mask [N]uint64
+	for j, y := range &a.polys[0] {
+		mask[j] = torus(y)
+	}
+	extractMask(block, mask[:], box*boxWidth)
+	block[N] = torus(a.polys[1][box*boxWidth]) + offset
+}
+
+// torus converts y to a word, keeping 32 bits below the unit. All but the last
+// rounding is exact.
+func torus(y float64) uint64 {
+	const modulus = 1 << digitBits
+	y -= float64(math.RoundToEven(y/modulus) * modulus)
+	return uint64(int64(math.RoundToEven(y*(1<<32)))) << (32 - digitBits)
+}

@@ -1,0 +1,89 @@
+package scheme
+
+import "slices"
+
+// A Packed is a GLWE ciphertext under the packing key that holds up to RingSize
+// clean blocks, one to a coefficient: its mask, then as much of its body as is
+// used. Each number has [PackedBits] bits.
+type Packed []uint16
+
+// PackedBits is the precision of a [Packed]: exactly the steps of a rotation, so
+// that unpacking needs no modulus switch.
+const PackedBits = 32 - switchShift
+
+// PackingCoeff multiplies a block before its keyswitch with the [Packing] key,
+// which moves the message up against the padding bit.
+const PackingCoeff = Boxes / MessageModulus
+
+// Pack joins the keyswitched blocks in small, of which there are at most
+// RingSize, as Σ X^t·block t. s is the shape of [Packing].
+func Pack(s Shape, small []uint32) Packed {
+	n, count := s.RingSize, len(small)/s.SmallWords
+	sum := make([]uint32, s.Dimension+n)
+	for t := range count {
+		for at := 0; at < len(sum); at += n {
+			dst, src := sum[at:][:n], small[t*s.SmallWords+at:][:n]
+			for j, x := range src[:n-t] {
+				dst[t+j] += x
+			}
+			for j, x := range src[n-t:] {
+				dst[j] -= x
+			}
+		}
+	}
+	packed := make(Packed, s.Dimension+count)
+	for j := range packed {
+		packed[j] = switchWord(sum[j])
+	}
+	return packed
+}
+
+// Unpack sets small to block t of p, ready to rotate [UnpackingTable] with the
+// [Unpacking] key. s is the shape of [Packing].
+func (p Packed) Unpack(s Shape, small []uint32, t int) {
+	clear(small)
+	poly := make([]uint32, s.RingSize)
+	for at := 0; at < s.Dimension; at += len(poly) {
+		for j := range poly {
+			poly[j] = uint32(p[at+j]) << switchShift
+		}
+		extractMask(small[at:], poly, t)
+	}
+	// A value fills PackingCoeff boxes. This moves it from the middle of the
+	// first of them to the middle of all.
+	small[s.Dimension] = (uint32(p[s.Dimension+t]) + (PackingCoeff-1)*boxWidth/2) << switchShift
+}
+
+// UnpackingTable returns the table that takes an unpacked block to its value.
+func UnpackingTable() (table Table) {
+	for box := range table {
+		table[box] = Encode(box / PackingCoeff)
+	}
+	return table
+}
+
+// PackedPhases is [ClientKey.Phase] for each block of p. A phase is that of the
+// value times [PackingCoeff], and [DecodePacked] reads it.
+func (k *ClientKey) PackedPhases(p Packed) ([]uint64, error) {
+	key, err := k.Secret(PackingSecret)
+	if err != nil {
+		return nil, err
+	}
+	words := make([]uint64, len(p))
+	for j, x := range p {
+		words[j] = uint64(x) << (64 - PackedBits)
+	}
+	product := make([]uint64, k.owner.Params.Values().Packing.PolynomialSize)
+	new(multiplier).dotAdd(product, words, key)
+	phases := slices.Clone(words[len(key):])
+	for t := range phases {
+		phases[t] -= product[t]
+	}
+	return phases, nil
+}
+
+// DecodePacked returns the value nearest to a phase of a [Packed], in
+// [0, 2·MessageModulus).
+func DecodePacked(phase uint64) int {
+	return int((phase + Encode(PackingCoeff/2)) / Encode(PackingCoeff))
+}

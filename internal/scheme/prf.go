@@ -1,0 +1,72 @@
+package scheme
+
+import (
+	"crypto/sha3"
+	"encoding/binary"
+)
+
+// A PRF is one request to the oblivious pseudo-random function, as TFHE-rs 1.7
+// defines it. A public seed gives small ciphertexts with no message; rotating by
+// them under the [Random] key gives blocks that the server cannot read.
+type PRF struct{ stream *Counter }
+
+// NewPRF returns the request for chunks of the given numbers of bits. Each block
+// takes blockBits of a chunk, 2 for integers and 1 for booleans, and the last
+// block of a chunk takes what is left. Blocks are numbered across the chunks.
+func NewPRF(seed []byte, blockBits int, chunks []int) PRF {
+	h := sha3.New256()
+	write := func(numbers ...int) {
+		for _, n := range numbers {
+			_, _ = h.Write(binary.LittleEndian.AppendUint64(nil, uint64(n)))
+		}
+	}
+	_, _ = h.Write(append([]byte("TFHE_PRF"), seed...))
+	write(64-DeltaLog, blockBits)
+	for _, bits := range chunks {
+		write((bits + blockBits - 1) / blockBits)
+		if bits >= blockBits {
+			write(bits/blockBits, blockBits)
+		}
+		if bits%blockBits > 0 {
+			write(1, bits%blockBits)
+		}
+	}
+	return PRF{NewXOF(h.Sum([]byte("PRF_INIT")))}
+}
+
+// Input sets small to the ciphertext of one block. s is the shape of [Random].
+func (p PRF) Input(s Shape, small []uint32, block int) {
+	clear(small)
+	bytes := p.stream.bytes(2*int64(s.Dimension)*int64(block), 2*s.Dimension)
+	for i := range s.Dimension {
+		small[i] = uint32(binary.LittleEndian.Uint16(bytes[2*i:])) << switchShift
+	}
+	// The function's body is zero, and its table is not turned by half a box.
+	small[s.Dimension] = (2*N - boxWidth/2) << switchShift
+}
+
+// PRFTable returns the table and the output offset for a block of 1 or 2 bits.
+// The table holds odd halves, so that its negation gives the other half of the
+// values.
+func PRFTable(bits int) (table Table, offset uint64) {
+	const half = 1 << (DeltaLog - 1)
+	for box := range table {
+		table[box] = uint64(2*(box<<bits/(2*Boxes))+1) * half
+	}
+	return table, (1<<bits - 1) * half
+}
+
+// PRFValue computes in the clear what the block of a PRF's input holds.
+func (k *ClientKey) PRFValue(small []uint32, bits int) (int, error) {
+	key, err := k.Secret(RandomSecret)
+	if err != nil {
+		return 0, err
+	}
+	var phase uint32
+	for i, s := range key {
+		phase -= small[i] * uint32(s)
+	}
+	// The top bits count up from the middle value, then down from below it.
+	half, top := 1<<(bits-1), int(phase>>(32-bits))
+	return top ^ half ^ -(top>>(bits-1))&(half-1), nil
+}
