@@ -114,7 +114,7 @@ func (c *checker) conversion(e *ast.CallExpr, name string) (term, error) {
 	x, err := c.value(e.Args[0])
 	switch {
 	case err != nil:
-	case x.typ == 0 || x.typ == t || t == radix.Bool:
+	case x.typ == 0 || t == radix.Bool:
 		x, err = c.assign(x, t)
 	case x.value != nil:
 		x, err = c.constant(x.pos, constant.Make(bigOf(x.value)), t)
