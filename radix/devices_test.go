@@ -169,6 +169,28 @@ func TestEveryFailureLeavesTheEvaluatorWorking(t *testing.T) {
 	}
 }
 
+// A row that is abandoned must keep its slots until its work has drained, or it
+// would overwrite the blocks of the next.
+func TestAbandonedRowsDoNotDisturbOthers(t *testing.T) {
+	k := testKeys()
+	task := k.task(t, k.compile(t, binaryOf(radix.Uint(4), radix.Var.Add)), 12)
+	ev := k.evaluator(t, radix.On(checked(t, 2)...))
+	var callers errgroup.Group
+	for i := range scale(2, 6) {
+		callers.Go(func() error {
+			for results, err := range ev.Stream(t.Context(), task.program, slices.Values(task.rows)) {
+				if err = errors.Join(err, task.verify(0, results)); err != nil {
+					return err
+				}
+				break
+			}
+			_, err := task.call(t.Context(), ev, i)
+			return err
+		})
+	}
+	require.NoError(t, callers.Wait())
+}
+
 func TestAFailedStartLeaksNothing(t *testing.T) {
 	checker := devicetest.New(t)
 	devices := checker.OpenN(1, multigpu.MaxUnused(0), multigpu.MaxUnusedPinned(0))

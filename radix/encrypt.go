@@ -61,7 +61,7 @@ func Decrypt[T Native](key *ClientKey, v *Value) (T, error) {
 		return x, err
 	}
 	if t := typeOf[T](); t != v.Type() {
-		return x, fmt.Errorf("%w: the value is a %v, and a Go %T is a %v", ErrType, v.Type(), x, t)
+		return x, fmt.Errorf("%w: the value is %v, and a Go %T needs %v", ErrType, v.Type(), x, t)
 	}
 	switch to := reflect.ValueOf(&x).Elem(); {
 	case to.CanInt():

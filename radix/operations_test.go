@@ -195,5 +195,5 @@ func TestReductions(t *testing.T) {
 	mixed := append(slices.Repeat([]*radix.Value{radix.Clear(true)}, 20), radix.Clear(uint8(1)))
 	_, err = ev.SumOf(t.Context(), u2, slices.Values(mixed))
 	assert.ErrorIs(t, err, radix.ErrType)
-	assert.ErrorContains(t, err, "value 20: wrong type: it is a u8, and the first is a bool")
+	assert.ErrorContains(t, err, "value 20: wrong type: it is u8, and the first is bool")
 }

@@ -71,7 +71,7 @@ func (r *reduction) checked(values iter.Seq[*Value]) iter.Seq[*Value] {
 			}
 			err := v.core().Check(r.ev.engine.Owner())
 			if err == nil && v.Type() != first {
-				err = fmt.Errorf("%w: it is a %v, and the first is a %v", ErrType, v.Type(), first)
+				err = fmt.Errorf("%w: it is %v, and the first is %v", ErrType, v.Type(), first)
 			}
 			if err != nil {
 				r.ok(fmt.Errorf("value %d: %w", i, err))

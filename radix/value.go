@@ -67,7 +67,7 @@ func FromBlocks(t Type, blocks []*tfhe.Ciphertext) (*Value, error) {
 		return nil, err
 	}
 	if len(blocks) != t.core().Blocks() {
-		return nil, fmt.Errorf("%w: a %v has %d blocks, not %d", ErrType, t, t.core().Blocks(), len(blocks))
+		return nil, fmt.Errorf("%w: %v has %d blocks, not %d", ErrType, t, t.core().Blocks(), len(blocks))
 	}
 	var owner scheme.Owner
 	words := make([]uint64, len(blocks)*scheme.BlockWords)
@@ -83,7 +83,7 @@ func FromBlocks(t Type, blocks []*tfhe.Ciphertext) (*Value, error) {
 		case err != nil:
 			return nil, fmt.Errorf("block %d: %w", i, err)
 		case b.Degree() > t.core().Degree():
-			return nil, fmt.Errorf("%w: block %d may hold %d, and a block of a %v holds at most %d", ErrRange, i, b.Degree(), t, t.core().Degree())
+			return nil, fmt.Errorf("%w: block %d may hold %d, and a block of %v holds at most %d", ErrRange, i, b.Degree(), t, t.core().Degree())
 		case b.NoiseLevel() > 1:
 			return nil, fmt.Errorf("%w: block %d has noise level %d, and a block of a value has at most 1", params.ErrNoise, i, b.NoiseLevel())
 		}

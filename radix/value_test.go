@@ -83,7 +83,7 @@ func TestEncryptionRefusesMistakes(t *testing.T) {
 	v := radix.Encrypt(k.client, uint8(1))
 	_, err := radix.Decrypt[int8](k.client, v)
 	assert.ErrorIs(t, err, radix.ErrType)
-	assert.ErrorContains(t, err, "the value is a u8, and a Go int8 is a i8")
+	assert.ErrorContains(t, err, "the value is u8, and a Go int8 needs i8")
 	_, err = radix.Decrypt[uint8](otherKeys().client, v)
 	assert.ErrorIs(t, err, radix.ErrWrongKey)
 	assert.ErrorContains(t, err, v.KeyID())

@@ -47,7 +47,7 @@ func (p *Program) check(owner scheme.Owner, row []*value.Value) error {
 		case err != nil:
 			return fmt.Errorf("input %d: %w", i, err)
 		case v.Type() != value.TypeOf(in.Type):
-			return fmt.Errorf("input %d: %w: the value is a %v, and the program takes a %v", i, arith.ErrType, v.Type(), in.Type)
+			return fmt.Errorf("input %d: %w: the value is %v, and the program takes %v", i, arith.ErrType, v.Type(), in.Type)
 		case in.Clear && v.Digits() == nil:
 			return fmt.Errorf("input %d: %w: the value is encrypted, and the program takes a clear %v", i, arith.ErrType, in.Type)
 		}

@@ -138,7 +138,7 @@ func (t Type) Number(digits []uint8) (*big.Int, error) {
 		wide[i], excess = int(d), excess|d&^uint8(t.Degree())
 	}
 	if excess != 0 {
-		return nil, fmt.Errorf("%w: the blocks do not hold a %v, so they are damaged or under another key", arith.ErrRange, t)
+		return nil, fmt.Errorf("%w: the blocks hold no value of type %v, so they are damaged or under another key", arith.ErrRange, t)
 	}
 	return t.Arith().Value(wide), nil
 }
