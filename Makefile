@@ -6,7 +6,7 @@ NVCC ?= $(CACHE)/nvcc-12.9.86/bin/nvcc
 CONDA ?= micromamba
 
 # Packages whose goroutines share state.
-CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/fanout/... ./internal/lookup/... ./multigpu/... ./lut/... ./radix/...
+CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/fanout/... ./internal/lookup/... ./internal/eval/... ./multigpu/... ./lut/... ./radix/...
 
 .PHONY: test race lint cross kernels check-kernels gpu-pack
 

@@ -37,6 +37,11 @@ func TestGPUNoise(t *testing.T) {
 	}
 }
 
+// isFlat picks the lookups whose table is 15 throughout. That is the worst for the
+// transform: in the first step it has all its weight at the low frequencies,
+// where a binary key magnifies rounding errors most.
+func isFlat(i int) bool { return i%16 == 0 }
+
 func measureNoise(t *testing.T, set params.Set) {
 	const width = 4224
 	keys := realKeys(t, set, scheme.Keyswitch, scheme.Bootstrap)
@@ -47,7 +52,7 @@ func measureNoise(t *testing.T, set params.Set) {
 	blocks := upload(r, client.EncryptRepeatably(make([]uint8, width), scheme.Seed{}).Words())
 	hostBlocks, hostSmall := r.alloc(device.Pinned, blocks.Len), r.alloc(device.Pinned, width*smallWords*4)
 	phases := make([]uint64, width)
-	var keyswitch, modulusSwitch, total, bootstrap moments
+	var keyswitch, modulusSwitch, total, bootstrap, flat moments
 	wrong := 0
 
 	for int(bootstrap.count) < *noiseLookups {
@@ -60,6 +65,9 @@ func measureNoise(t *testing.T, set params.Set) {
 			inputs[i] += constant
 			for box := range scheme.Boxes {
 				w.Tables[i][box] = scheme.Encode(random.IntN(scheme.Boxes))
+				if isFlat(int(i)) {
+					w.Tables[i][box] = scheme.Encode(scheme.Boxes - 1)
+				}
 			}
 			w.Terms = append(w.Terms, device.Term{Slot: i, Coeff: 3}, device.Term{Slot: next, Coeff: 4})
 			w.Sums = append(w.Sums, device.Sum{First: 2 * i, Count: 2, Constant: constant})
@@ -84,14 +92,18 @@ func measureNoise(t *testing.T, set params.Set) {
 			keyswitch.add(before[i] - inputs[i])
 			modulusSwitch.add(after[i] - before[i])
 			total.add(after[i] - scheme.Encode(m))
-			bootstrap.add(phases[i] - w.Tables[i][m])
+			if isFlat(i) {
+				flat.add(phases[i] - w.Tables[i][m])
+			} else {
+				bootstrap.add(phases[i] - w.Tables[i][m])
+			}
 			if scheme.Decode(phases[i]) != scheme.Decode(w.Tables[i][m]) {
 				wrong++
 			}
 		}
 	}
 	assert.Zero(t, wrong)
-	t.Logf("%.0f lookups, %d wrong", bootstrap.count, wrong)
+	t.Logf("%.0f lookups with random tables and %.0f with a flat one, %d wrong", bootstrap.count, flat.count, wrong)
 
 	// The model is an average over keys. One key moves the first two variances by
 	// about 2 %, with the number of its bits and groups that are not zero. The
@@ -106,6 +118,7 @@ func measureNoise(t *testing.T, set params.Set) {
 		{"modulus switch", modulusSwitch.variance(), model.ModulusSwitch, keyToKey},
 		{"total before the rotation", total.variance(), 25*model.Bootstrap + model.Keyswitch + model.ModulusSwitch, sampling},
 		{"bootstrap", bootstrap.variance(), model.Bootstrap, sampling},
+		{"bootstrap of a flat table", flat.variance(), model.Bootstrap, 1 + 3*math.Sqrt(2/flat.count)},
 	} {
 		t.Logf("%s: log2 σ = %.3f, model %.3f", stage.name, log2Sigma(stage.measured), log2Sigma(stage.model))
 		assert.Less(t, stage.measured, stage.model*stage.room, stage.name)

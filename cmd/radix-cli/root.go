@@ -41,6 +41,7 @@ compute on the ciphertexts, but cannot read them.`,
 		newPlan(),
 		newInspect(),
 		newVectors(),
+		newBench(),
 	)
 	root.InitDefaultCompletionCmd()
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
