@@ -94,7 +94,9 @@ func TestSimulate(t *testing.T) {
 		got := s.pipe("200 -1\r\n\n0x10, 3\n", simulate+" --for "+objective, "return a + u8(b), -b, b < 0").ok()
 		assert.Equal(t, "199 1 true\n19 -3 false\n", got)
 	}
-	assert.Empty(t, s.pipe("", simulate+" -- -a").ok())
+	empty := s.pipe("", simulate+" -- -a")
+	assert.Empty(t, empty.ok())
+	assert.Contains(t, empty.stderr, "stdin has no rows")
 	s.pipe("a b\n", simulate+" a").fails(exitFailure, "stdin: line 1: value 1: ", "header")
 
 	short := s.pipe("1 2\n3\n4 5\n", simulate+" a")

@@ -12,7 +12,9 @@ func TestEncryptReadsWhatPeopleSave(t *testing.T) {
 	s := withKeys(t)
 	const column = "007\r\n\r\n \"-0x10\" \r\n+1_000\r\n0b11"
 	for _, stdin := range []string{column, "\ufeff" + column, utf16LE(column)} {
-		s.pipe(stdin, "encrypt --key K/client.key --type i16 --out a.ct").ok()
+		done := s.pipe(stdin, "encrypt --key K/client.key --type i16 --out a.ct")
+		assert.Empty(t, done.ok())
+		assert.Contains(t, done.stderr, "line 2 is blank")
 		assert.Equal(t, "7 -16 1000 3", s.decrypt("a.ct"))
 	}
 	s.encrypt("a.ct", "bool", "TRUE false")

@@ -151,7 +151,10 @@ func stdinRows(types []radix.Type, label string) iter.Seq2[[]*big.Int, error] {
 		} else {
 			defer startProgress(label, unknownTotal).stop()
 		}
-		for row, err := range text.Rows(os.Stdin, types) {
+		gap := func(line int) {
+			notice("stdin: line %d is blank and makes no row, so the rows after it move up", line)
+		}
+		for row, err := range text.Rows(os.Stdin, types, gap) {
 			if err != nil {
 				err = inFile("stdin", err)
 			}

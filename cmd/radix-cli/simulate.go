@@ -29,7 +29,7 @@ func simulate(flags *typedFlags, arg string) error {
 	if err != nil {
 		return err
 	}
-	types := program.Outputs()
+	types, empty := program.Outputs(), true
 	for row, err := range stdinRows(program.Inputs(), "simulating") {
 		if err != nil {
 			return err
@@ -45,6 +45,10 @@ func simulate(flags *typedFlags, arg string) error {
 		if _, err := fmt.Fprintln(stdout{}, strings.Join(fields, " ")); err != nil {
 			return err
 		}
+		empty = false
+	}
+	if empty {
+		notice("stdin has no rows")
 	}
 	return nil
 }

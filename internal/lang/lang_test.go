@@ -52,7 +52,7 @@ func TestPrecedenceAndConstantsAreGos(t *testing.T) {
 		"s/2*2 + s%2":                   s/2*2 + s%2,
 		"s >> n":                        s >> n,
 		"s + -128":                      s + -128,
-		"a < b || yes && !(s >= 0)":     a < b || yes && !(s >= 0),
+		"yes || a < b && !yes":          yes || a < b && !yes,
 		"yes == (a > b) != false":       yes == (a > b) != (a == 0),
 		"a & (1<<n - 1)":                a & (1<<n - 1),
 		"u16(1 << n << n << n)":         uint16(1 << n << n << n),

@@ -17,8 +17,12 @@ import (
 // that hold none. It stops at the first error, which names the line.
 //
 // Values are separated by commas or spaces, or else by semicolons alone.
-func Rows(r io.Reader, types []radix.Type) iter.Seq2[[]*big.Int, error] {
+//
+// A line with no values may be an empty cell, which puts a column out of step
+// with the others. So gap is told of the first such line that has a row after it.
+func Rows(r io.Reader, types []radix.Type, gap func(line int)) iter.Seq2[[]*big.Int, error] {
 	return func(yield func([]*big.Int, error) bool) {
+		rows, told := 0, false
 		for lines := NewLines(r); ; {
 			line, err := lines.Next()
 			if err != nil {
@@ -32,7 +36,14 @@ func Rows(r io.Reader, types []radix.Type) iter.Seq2[[]*big.Int, error] {
 				yield(nil, fmt.Errorf("line %d: %w", lines.Number(), err))
 				return
 			}
-			if row != nil && !yield(row, nil) {
+			if row == nil {
+				continue
+			}
+			if rows++; rows != lines.Number() && !told {
+				told = true
+				gap(rows)
+			}
+			if !yield(row, nil) {
 				return
 			}
 		}
@@ -53,7 +64,7 @@ func parseRow(line string, types []radix.Type) ([]*big.Int, error) {
 	case (mixed || len(fields) > len(types)) && thousands.MatchString(line):
 		return nil, fmt.Errorf("%s may have a comma between thousands; write 1000 or 1_000, or put a space after each comma", Quote(line))
 	case len(fields) != len(types):
-		return nil, fmt.Errorf("%s has %s, and a row needs %d", Quote(line), Count(len(fields), "value"), len(types))
+		return nil, fmt.Errorf("%s has %s, and a row needs %d%s", Quote(line), Count(len(fields), "value"), len(types), headerAdvice(fields[0]))
 	}
 	row := make([]*big.Int, len(types))
 	for i, t := range types {

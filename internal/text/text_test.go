@@ -21,7 +21,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	for s, want := range map[string]int64{
 		"12": 12, "+12": 12, "-12": -12, "−12": -12, "-0": 0, "010": 10, "009": 9, "1_000": 1000,
 		"0x1f": 31, "0X1F": 31, "-0x8000": -32768, "0x_7f_ff": 32767, "0b101": 5, "0o17": 15, "0x0b1": 177,
-		" 7\t": 7, "\u00a07\u200b": 7, `"7"`: 7, `' 7 '`: 7, "“7”": 7,
+		" 7\t": 7, "\u00a07\u200b": 7, `"7"`: 7, `' 7 '`: 7, "“7”": 7, "－１２": -12,
 	} {
 		n, err := ParseValue(s, radix.I16)
 		require.NoError(t, err, s)
@@ -42,8 +42,9 @@ func TestDoubtfulValuesAreErrors(t *testing.T) {
 	}{
 		{radix.U64, "no fraction and no separator", []string{"1,000", "1.5", "1.0", "1 000", "1\u202f000", "1'000"}},
 		{radix.U64, "all its digits", []string{"1e3", "1.8E+19"}},
-		{radix.U64, "header", []string{"amount", "ff"}},
-		{radix.U64, "not an integer", []string{"", "-", "--1", "1_", "_1", "1__0", "0_x1", "0x", "0b", "0b2", "(5)", "5-", "$5", "5%", `"5`, "٣"}},
+		{radix.U64, "header", []string{"amount", "ff", "# note"}},
+		{radix.U64, "it is empty", []string{"", `" "`}},
+		{radix.U64, "not an integer", []string{"-", "--1", "1_", "_1", "1__0", "0_x1", "0x", "0b", "0b2", "(5)", "5-", "$5", "5%", `"5`, "٣"}},
 		{radix.U64, "is a bool", []string{"true"}},
 		{radix.U8, "does not fit u8, which holds 0 to 255", []string{"256", "-1", "0x100"}},
 		{radix.I8, "holds -128 to 127", []string{"128", "0xff", "-129"}},
@@ -63,7 +64,7 @@ func readRows(input string, width int) (string, error) {
 		types[i] = radix.I16
 	}
 	var rows [][]*big.Int
-	for row, err := range Rows(iotest.OneByteReader(strings.NewReader(input)), types) {
+	for row, err := range Rows(iotest.OneByteReader(strings.NewReader(input)), types, func(int) {}) {
 		if err != nil {
 			return "", err
 		}
@@ -103,7 +104,8 @@ func TestRowErrorsNameTheLine(t *testing.T) {
 		{"1 2\n", 1, `line 1: "1 2" is not an integer`},
 		{"a,b\n1,2\n", 2, `line 1: value 1: "a" is not an integer; if it is a header`},
 		{"1 2\n3\n", 2, `line 2: "3" has 1 value, and a row needs 2`},
-		{"1,,3\n", 3, `line 1: value 2: "" is not`},
+		{"1,,3\n", 3, `line 1: value 2: it is empty`},
+		{"Sales,,\n", 3, "a row needs 3; if it is a header"},
 		{"1,000 5\n", 3, "comma between thousands"},
 		{"1,000,5\n", 2, "comma between thousands"},
 		{"1,5;2\n", 2, `value 1: "1,5"`},
@@ -115,6 +117,16 @@ func TestRowErrorsNameTheLine(t *testing.T) {
 	} {
 		_, err := readRows(c.input, c.width)
 		require.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestAGapBeforeARowIsReportedOnce(t *testing.T) {
+	for input, want := range map[string][]int{"1\n2\n\n\n": nil, "\n1\n": {1}, "1\n\"\"\n\n2\n\n3\n": {2}} {
+		var got []int
+		for _, err := range Rows(strings.NewReader(input), []radix.Type{radix.U8}, func(line int) { got = append(got, line) }) {
+			require.NoError(t, err)
+		}
+		assert.Equal(t, want, got, "%q", input)
 	}
 }
 
@@ -150,7 +162,7 @@ func FuzzRows(f *testing.F) {
 	f.Add("1, 0x2\r\n\"-3\";4\n")
 	f.Add("\xff\xfe1\x00 \x00\x1b\x00")
 	f.Fuzz(func(t *testing.T, input string) {
-		for row, err := range Rows(strings.NewReader(input), []radix.Type{radix.I8, radix.U8}) {
+		for row, err := range Rows(strings.NewReader(input), []radix.Type{radix.I8, radix.U8}, func(int) {}) {
 			if err != nil {
 				require.Regexp(t, `^line \d+: `, err.Error())
 				require.True(t, utf8.ValidString(err.Error()))

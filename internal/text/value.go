@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -55,6 +56,8 @@ func ParseValue(s string, t radix.Type) (*big.Int, error) {
 	}
 	n, ok := parseInteger(s)
 	switch {
+	case s == "":
+		return nil, errors.New("it is empty")
 	case t == radix.Bool && (!ok || Fit(n, t) != nil):
 		return nil, fmt.Errorf("%s is not a bool; write true or false", Quote(s))
 	case isWord:
@@ -93,11 +96,11 @@ var (
 
 	grouped  = regexp.MustCompile(`^[+−-]?\d+([,.'’\pZ]\d+)+$`)
 	exponent = regexp.MustCompile(`^[+−-]?[\d.,]+[eE][+-]?\d+$`)
-	word     = regexp.MustCompile(`^\pL`)
+	prose    = regexp.MustCompile(`^(\pL|#|//)`)
 )
 
 func parseInteger(s string) (*big.Int, bool) {
-	m := integer.FindStringSubmatch(s)
+	m := integer.FindStringSubmatch(strings.Map(narrow, s))
 	if m == nil {
 		return nil, false
 	}
@@ -108,14 +111,27 @@ func parseInteger(s string) (*big.Int, bool) {
 	return n, ok
 }
 
+// narrow maps the full-width forms, which East Asian keyboards type, to ASCII.
+func narrow(r rune) rune {
+	if r >= '！' && r <= '～' {
+		return r - '！' + '!'
+	}
+	return r
+}
+
 func advice(s string) string {
 	switch {
 	case grouped.MatchString(s):
 		return "; write it with no fraction and no separator, or with _ between digits"
 	case exponent.MatchString(s):
 		return "; write all its digits, which a spreadsheet may have rounded"
-	case word.MatchString(s):
-		return "; if it is a header, remove it"
+	}
+	return headerAdvice(s)
+}
+
+func headerAdvice(s string) string {
+	if s = unwrap(s); prose.MatchString(s) && !strings.EqualFold(s, "true") && !strings.EqualFold(s, "false") {
+		return "; if it is a header or a comment, remove it"
 	}
 	return ""
 }
