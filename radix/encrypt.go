@@ -80,14 +80,7 @@ func DecryptBig(key *ClientKey, v *Value) (*big.Int, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := v.core().Check(k.Owner()); err != nil {
-		return nil, err
-	}
-	digits := v.core().Digits()
-	if digits == nil {
-		digits = k.Decrypt(v.core().Blocks())
-	}
-	return v.core().Type().Number(digits)
+	return v.core().Decrypt(k)
 }
 
 func clientCore(key *ClientKey) (*scheme.ClientKey, error) {

@@ -28,6 +28,9 @@ var (
 	// or to another parameter set.
 	ErrWrongKey = tfhe.ErrWrongKey
 
+	// ErrNoPart reports a job whose [Part] the key lacks, and says how to make it.
+	ErrNoPart = tfhe.ErrNoPart
+
 	// ErrOutOfMemory reports that one row of a program does not fit a device, or
 	// its limit. The evaluator stays usable.
 	ErrOutOfMemory = device.ErrOutOfMemory

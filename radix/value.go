@@ -11,6 +11,9 @@ import (
 
 // A Value is an encrypted bool or integer in host memory, or a public one from
 // [Clear]. It is immutable, so any number of goroutines can share it.
+//
+// A value from a [CompactList] or a [CompressedList] stays in that small form
+// until a device computes on it. A squashed value can only be decrypted.
 type Value value.Value
 
 func (v *Value) core() *value.Value { return (*value.Value)(v) }
@@ -24,16 +27,19 @@ func (v *Value) Params() params.Set { return v.core().Owner().Params }
 // KeyID returns the identifier of the key set that v is encrypted under, or ""
 // if v is clear.
 func (v *Value) KeyID() string {
-	if v.core().Blocks() == nil {
+	if !v.core().Encrypted() {
 		return ""
 	}
 	return v.core().Owner().ID.String()
 }
 
+// Squashed reports whether v is the result of noise squashing.
+func (v *Value) Squashed() bool { return v.core().Squashed() != nil }
+
 // String describes v, in place of its blocks.
 func (v *Value) String() string {
 	switch {
-	case v.core().Blocks() != nil:
+	case v.core().Encrypted():
 		return fmt.Sprintf("%v under %v", v.Type(), v.core().Owner())
 	case v.core().Digits() != nil:
 		return "clear " + v.Type().String()
@@ -42,7 +48,8 @@ func (v *Value) String() string {
 }
 
 // Blocks returns the blocks of an encrypted value, for use with package lut.
-// Each holds two bits, the least significant first. It returns nil if v is clear.
+// Each holds two bits, the least significant first. It returns nil if v is clear,
+// squashed, or still in a compact or a compressed list.
 func (v *Value) Blocks() []*tfhe.Ciphertext {
 	core := v.core()
 	if core.Blocks() == nil {

@@ -14,12 +14,20 @@ var ErrEmpty = fmt.Errorf("%w: the value is nil or empty", arith.ErrOperand)
 // from the least significant, and each is clean: it holds at most [Type.Degree],
 // with no more noise than one bootstrap leaves.
 //
+// An encrypted value has one of four forms: blocks of its own, an item of a
+// [Compact] or of a [Compressed], or a [Squashed].
+//
 // The methods of a nil Value return zeros.
 type Value struct {
 	typ    Type
 	owner  scheme.Owner
-	blocks *scheme.Blocks // nil if the value is clear
-	digits []uint8        // nil if it is encrypted
+	blocks *scheme.Blocks // nil unless the value has blocks of its own
+	digits []uint8        // nil unless it is clear
+
+	compact    *Compact
+	compressed *Compressed
+	index      int // in either list
+	squashed   *Squashed
 }
 
 // New returns an encrypted value. The caller has checked that t exists, and that
@@ -46,21 +54,37 @@ func (v *Value) Type() Type { return v.orEmpty().typ }
 // Owner returns the key set of an encrypted value.
 func (v *Value) Owner() scheme.Owner { return v.orEmpty().owner }
 
-// Blocks returns the blocks of an encrypted value, and nil for a clear one.
+// Blocks returns the blocks of v, or nil if it is clear or has another form.
 func (v *Value) Blocks() *scheme.Blocks { return v.orEmpty().blocks }
 
 // Digits returns the blocks of a clear value, read-only, and nil for an
 // encrypted one.
 func (v *Value) Digits() []uint8 { return v.orEmpty().digits }
 
-// Check returns nil if v can be used with the keys of owner, as a clear value
-// always can.
+// Compact returns the list that v is an item of, or nil, and its index there.
+func (v *Value) Compact() (list *Compact, index int) { return v.orEmpty().compact, v.orEmpty().index }
+
+// Compressed returns the list that v is an item of, or nil, and its index there.
+func (v *Value) Compressed() (list *Compressed, index int) {
+	return v.orEmpty().compressed, v.orEmpty().index
+}
+
+// Squashed returns the squashed form of v, or nil.
+func (v *Value) Squashed() *Squashed { return v.orEmpty().squashed }
+
+// Encrypted reports whether v is encrypted, in whatever form.
+func (v *Value) Encrypted() bool { return v.Type() != 0 && v.digits == nil }
+
+// Check returns nil if v can be computed on with the keys of owner, as a clear
+// value always can.
 func (v *Value) Check(owner scheme.Owner) error {
 	switch {
 	case v.Digits() != nil:
 		return nil
-	case v.Blocks() == nil:
+	case !v.Encrypted():
 		return ErrEmpty
+	case v.squashed != nil:
+		return fmt.Errorf("%w: a squashed value can only be decrypted", ErrType)
 	}
 	return owner.Check(v.owner)
 }

@@ -1,0 +1,92 @@
+package tfhe
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/radixlut/radixlut/internal/optional"
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// ErrNoPart reports a job whose [Part] the key lacks, or the parameter set does
+// not define.
+var ErrNoPart = scheme.ErrNoPart
+
+// A Part is what a server key needs for one further job. Parts are made only on
+// request, and adding one leaves the identifier of the key set as it is.
+type Part optional.Part
+
+const (
+	// PartCompression compresses values, and computes on compressed ones.
+	PartCompression = Part(optional.Compression)
+	// PartRandom makes random values that the server cannot read.
+	PartRandom = Part(optional.Random)
+	// PartPublic computes on values that were encrypted with the public key.
+	PartPublic = Part(optional.Casting)
+	// PartRerandomize re-randomizes the inputs of a program.
+	PartRerandomize = Part(optional.Rerandomization)
+	// PartSquash squashes noise. It takes 1.4 GB with the default set.
+	PartSquash = Part(optional.Squashing)
+)
+
+// String returns the name that radix-cli keygen --with takes.
+func (p Part) String() string { return optional.Part(p).String() }
+
+func coreParts(parts []Part) []optional.Part {
+	cores := make([]optional.Part, len(parts))
+	for i, p := range parts {
+		cores[i] = optional.Part(p)
+	}
+	return cores
+}
+
+// Parts returns the optional parts that k has.
+func (k *ServerKey) Parts() []Part {
+	var parts []Part
+	for _, p := range optional.All {
+		if k != nil && p.Check(k.core()) == nil {
+			parts = append(parts, Part(p))
+		}
+	}
+	return parts
+}
+
+// With returns a key that has the given parts besides those of k. It generates
+// them in memory, on all cores. For [PartSquash], [ClientKey.WriteServerKey] and
+// [OpenServerKey] need no such room.
+func (k *ServerKey) With(client *ClientKey, parts ...Part) (*ServerKey, error) {
+	if k == nil || client == nil || k.Params().Validate() != nil {
+		return nil, errEmptyKey
+	}
+	if owner := client.core().Owner(); owner != k.core().Owner() {
+		return nil, fmt.Errorf("%w: the client key is %v, and the server key is %v", ErrWrongKey, owner, k.core().Owner())
+	}
+	more, err := optional.Lazy(k.core(), client.core(), coreParts(parts)...)
+	if err != nil {
+		return nil, err
+	}
+	for part := range scheme.Parts {
+		old, _ := k.core().Key(part)
+		if key, _ := more.Key(part); key != old {
+			// Until it is loaded, a new part holds the secrets.
+			if key, err = key.Load(nil); err != nil {
+				return nil, err
+			}
+			more = more.With(key)
+		}
+	}
+	return (*ServerKey)(more), nil
+}
+
+// WriteServerKey writes the server key of k with the given parts. It generates
+// them on all cores as it goes, so none is ever whole in memory.
+func (k *ClientKey) WriteServerKey(w io.Writer, parts ...Part) (int64, error) {
+	if k == nil || k.Params().Validate() != nil {
+		return 0, errEmptyKey
+	}
+	server, err := optional.LazyServerKey(k.core(), coreParts(parts)...)
+	if err != nil {
+		return 0, err
+	}
+	return (*ServerKey)(server).WriteTo(w)
+}
