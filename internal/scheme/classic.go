@@ -15,6 +15,21 @@ type Classic struct {
 
 const classicDigitBits = 23
 
+// classicSpectrum is multiBitSpectrum for a classic key, and rounds only once. The
+// roundings of a plain transform would put the output's variance 9 % over the
+// model.
+func classicSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
+	var exact fft.DoublePoly
+	for j, x := range words {
+		exact[j] = word128{hi: x}.fraction(0x1p32 / fft.Points)
+	}
+	exact.Forward()
+	for j := range p {
+		p[j] = exact[j].Hi
+	}
+	return (*fft.Spectrum)(p)
+}
+
 func (a *Classic) Start(s Shape, table *Table, small []uint32) {
 	clear(a.words[0][:])
 	body := switchBody(s, small)

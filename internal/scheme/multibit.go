@@ -12,6 +12,15 @@ type MultiBit struct {
 	polys [2]fft.Poly // mask, body
 }
 
+// multiBitSpectrum transforms a polynomial of the key, in p. Its scale makes an
+// inverse transform come out in the accumulator's unit.
+func multiBitSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
+	for j, x := range words {
+		p[j] = float64(int64(x)) * (1.0 / TableUnit / fft.Points)
+	}
+	return fft.Forward(p)
+}
+
 func (a *MultiBit) Start(s Shape, table *Table, small []uint32) {
 	clear(a.polys[0][:])
 	body := switchBody(s, small)

@@ -30,12 +30,10 @@ func (k *Key) ExpandPiece(dst []float64, piece int) error {
 	if s.Limbs == 2 {
 		return k.expandSquashing(dst, piece)
 	}
-	// The scale makes an inverse transform come out in the accumulator's unit.
-	scale := 1.0 / TableUnit / fft.Points
+	transform := multiBitSpectrum
 	if s.GroupBits == 1 {
-		scale = 0x1p-32 / fft.Points
+		transform = classicSpectrum
 	}
-
 	subsets := s.Subsets()
 	words, polys := make([]uint64, 3*N), new([4]fft.Poly)
 	mask, bodies := words[:N], words[N:]
@@ -48,11 +46,7 @@ func (k *Key) ExpandPiece(dst []float64, piece int) error {
 		for row := range 2 {
 			k.Masks.Row(mask, first+row)
 			for column, words := range [2][]uint64{mask, bodies[row*N:][:N]} {
-				p := &polys[2*row+column]
-				for j, x := range words {
-					p[j] = float64(int64(x)) * scale
-				}
-				spectra[2*row+column] = fft.Forward(p)
+				spectra[2*row+column] = transform(&polys[2*row+column], words)
 			}
 		}
 		for f := range fft.Points {
