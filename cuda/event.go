@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/device"
@@ -14,6 +15,7 @@ type event struct {
 	backend *backend
 	handle  uintptr
 	closed  atomic.Bool
+	marks   atomic.Pointer[milestone]
 }
 
 func (b *backend) NewEvent() (device.Event, error) {
@@ -22,6 +24,7 @@ func (b *backend) NewEvent() (device.Event, error) {
 	}
 	// Without the first flag Sync would spin, and time stamps slow every wait.
 	e := &event{backend: b}
+	e.marks.Store(new(milestone))
 	err := b.gpu.call(cuEventCreate, uintptr(unsafe.Pointer(&e.handle)), eventBlockingSync|eventDisableTiming)
 	if err != nil {
 		return nil, err
@@ -60,7 +63,13 @@ func (e *event) Sync() error {
 	if err := e.err(); err != nil {
 		return err
 	}
-	return e.backend.gpu.call(cuEventSynchronize, e.handle)
+	m := e.marks.Load()
+	done, err := m.approach(e.Done)
+	if !done && err == nil {
+		err = e.backend.gpu.call(cuEventSynchronize, e.handle)
+	}
+	m.passed(time.Now())
+	return err
 }
 
 func (e *event) Close() error {

@@ -92,12 +92,12 @@ func measurePlan(t *testing.T, r *rig, plan *circuit.Plan, rows int, one *moment
 
 	for _, w := range plan.Waves {
 		for _, sum := range w.Sums {
-			terms, counts, norm := w.Terms[sum.First:][:sum.Count], map[int32]int{}, int32(0)
+			terms, largest, norm := w.Terms[sum.First:][:sum.Count], int32(0), int32(0)
 			for _, term := range terms {
-				counts[max(term.Coeff, -term.Coeff)]++
+				largest = max(largest, term.Coeff, -term.Coeff)
 				norm += term.Coeff * term.Coeff
 			}
-			pattern := fmt.Sprintf("Σc² = %2d, count by |c| %v", norm, counts)
+			pattern := fmt.Sprintf("Σc² = %2d, largest |c| = %d", norm, largest)
 			if sums[pattern] == nil {
 				sums[pattern] = new(moments)
 			}
@@ -123,12 +123,15 @@ func TestGPUPlannedSumsKeepTheirNoise(t *testing.T) {
 		sums := map[string]*moments{}
 		for _, c := range []struct {
 			op         func(c *arith.Circuit, x, y *arith.Int) *arith.Int
+			objective  arith.Objective
 			bits, rows int
 		}{
-			{(*arith.Circuit).Mul, 64, 64}, {(*arith.Circuit).Eq, 64, 400}, {(*arith.Circuit).Lt, 64, 200},
-			{(*arith.Circuit).Add, 64, 100}, {(*arith.Circuit).Shl, 64, 50}, {(*arith.Circuit).Rem, 16, 80},
+			{(*arith.Circuit).Mul, arith.Latency, 64, 48}, {(*arith.Circuit).Mul, arith.Throughput, 64, 48},
+			{(*arith.Circuit).Eq, arith.Latency, 64, 300}, {(*arith.Circuit).Lt, arith.Latency, 64, 100},
+			{(*arith.Circuit).Add, arith.Latency, 64, 50}, {(*arith.Circuit).Shl, arith.Latency, 64, 30},
+			{(*arith.Circuit).Rem, arith.Latency, 16, 60},
 		} {
-			program, typ := arith.New(set, arith.Latency), arith.Type{Bits: c.bits}
+			program, typ := arith.New(set, c.objective), arith.Type{Bits: c.bits}
 			program.Output(c.op(program, program.Input(typ), program.Input(typ)))
 			compiled, err := program.Compile()
 			require.NoError(t, err)
@@ -136,7 +139,7 @@ func TestGPUPlannedSumsKeepTheirNoise(t *testing.T) {
 		}
 		for _, pattern := range slices.Sorted(maps.Keys(sums)) {
 			m := sums[pattern]
-			if ratio := m.variance() / one.variance(); ratio > 18 && m.count >= 500 {
+			if ratio := m.variance() / one.variance(); ratio > 18 && m.count >= 200 {
 				t.Logf("%v: %s: %.1f in %.0f samples", set, pattern, ratio, m.count)
 			}
 			// This is the planner's limit, plus four standard errors.

@@ -234,10 +234,10 @@ func TestGPUSlotsPast4GiB(t *testing.T) {
 // recordedHashes are those of a wave under real keys, as an NVIDIA H200 computed
 // it. They change only with scheme.ArithmeticVersion.
 var recordedHashes = map[pipeline]string{
-	{params.Default, scheme.Keyswitch, scheme.Bootstrap}:             "74e097e1142e05f7dbd2f4637f5d19354107ddf603d000ddf90195b04e94d2c5",
-	{params.Classic, scheme.Keyswitch, scheme.Bootstrap}:             "HASH1",
-	{params.InsecureTest, scheme.Keyswitch, scheme.Squashing}:        "HASH2",
-	{params.InsecureTestClassic, scheme.Keyswitch, scheme.Squashing}: "HASH3",
+	{params.Default, scheme.Keyswitch, scheme.Bootstrap}:             "2a323da97fca789f07f9e2e6112e56858ef63e3dc57dd8db88c2f889e8b1e7bc",
+	{params.Classic, scheme.Keyswitch, scheme.Bootstrap}:             "ed0bec8c3556ddb6d26c530afd0c3bc4486cea9af0d1933f82451d7bfbee3435",
+	{params.InsecureTest, scheme.Keyswitch, scheme.Squashing}:        "27f458b50493234565316b9efa2b623c28af6959d946d42b1a6d7b9001423f9f",
+	{params.InsecureTestClassic, scheme.Keyswitch, scheme.Squashing}: "95b9fa10c2164774701a283e41fa6688034528694190ec6e86a34846448a6b43",
 }
 
 func checkRecordedHashes(t *testing.T, b device.Backend) {

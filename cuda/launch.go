@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/device"
@@ -91,6 +92,7 @@ func (s *stream) Keyswitch(k *device.Keyswitch) error {
 	if r.err != nil {
 		return r.err
 	}
+	s.forecast.add(time.Now(), l.Cost(k.Count))
 	p := s.backend.program
 	slabs, _ := l.shape.Pieces()
 	for left := k.Count; left > 0; {
@@ -137,6 +139,7 @@ func (s *stream) Bootstrap(b *device.Bootstrap) error {
 		args.top[i] = fft.Constants().Twiddle[max(2*i, 1)]
 	}
 
+	s.forecast.add(time.Now(), l.Cost(b.Count))
 	p := s.backend.program
 	switch l.method() {
 	case classic:

@@ -3,6 +3,7 @@ package cuda
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/device"
@@ -14,6 +15,8 @@ type stream struct {
 	backend *backend
 	handle  uintptr
 	closed  atomic.Bool
+
+	forecast forecast
 }
 
 func (b *backend) NewStream() (device.Stream, error) {
@@ -54,6 +57,7 @@ func (s *stream) Copy(dst, src device.Span) error {
 	if err != nil {
 		return err
 	}
+	s.forecast.add(time.Now(), time.Duration(dst.Len/copyRate))
 	if toOwner != nil && fromOwner != nil && toOwner != fromOwner {
 		return s.call(cuMemcpyPeerAsync, to, toOwner.context, from, fromOwner.context, uintptr(dst.Len), s.handle)
 	}
@@ -99,6 +103,8 @@ func (s *stream) Record(mark device.Event) error {
 	if e.backend != s.backend {
 		return errForeign
 	}
+	m := s.forecast.milestone()
+	e.marks.Store(&m)
 	return s.call(cuEventRecord, e.handle, s.handle)
 }
 
@@ -107,6 +113,7 @@ func (s *stream) Wait(mark device.Event) error {
 	if err != nil {
 		return err
 	}
+	s.forecast.add(e.marks.Load().due(), 0)
 	return s.call(cuStreamWaitEvent, s.handle, e.handle, 0)
 }
 
