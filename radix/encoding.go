@@ -25,8 +25,13 @@ var (
 // ReadClientKey reads what the WriteTo method of a [ClientKey] wrote.
 func ReadClientKey(r io.Reader) (*ClientKey, error) { return tfhe.ReadClientKey(r) }
 
-// ReadServerKey reads what the WriteTo method of a [ServerKey] wrote.
+// ReadServerKey reads what the WriteTo method of a [ServerKey] wrote, all of it
+// into memory.
 func ReadServerKey(r io.Reader) (*ServerKey, error) { return tfhe.ReadServerKey(r) }
+
+// OpenServerKey is [ReadServerKey] that leaves each optional [Part] in the file
+// until a device needs it, so r must stay open while the key is in use.
+func OpenServerKey(r io.ReaderAt) (*ServerKey, error) { return tfhe.OpenServerKey(r) }
 
 // WriteTo writes an encrypted value as a ciphertext file, which is a [List] of
 // one. A fresh value takes 8 bytes a block, and a computed one 16 KiB.
@@ -67,17 +72,17 @@ type List []*Value
 
 // WriteTo writes l as a ciphertext file.
 func (l List) WriteTo(w io.Writer) (int64, error) {
-	lw := NewListWriter(w)
-	for _, v := range l {
-		if lw.Write(v) != nil {
-			break
+	return writeList(w, func(w *ListWriter) error {
+		for _, v := range l {
+			if err := w.Write(v); err != nil {
+				return err
+			}
 		}
-	}
-	err := lw.Close()
-	return lw.written(), err
+		return nil
+	})
 }
 
-// ReadList reads all the values of a ciphertext file.
+// ReadList reads all the values of any file that a [ListReader] reads.
 func ReadList(r io.Reader) (List, error) {
 	lr, err := NewListReader(r)
 	if err != nil {

@@ -11,53 +11,113 @@ import (
 	"github.com/radixlut/radixlut/params"
 )
 
-// A type is stored as its kind, 'b', 'u' or 'i', and its width in 16 bits.
-const (
-	typeTag   = "TYPE"
-	typeBytes = 3
-)
-
-// A ListWriter writes a [List] a value at a time. The first value sets the type
-// and the key. After an error the file is unfinished, and no reader accepts it.
+// A ListWriter writes a file of values piece by piece. The first piece sets the
+// key and the kind of file: a [List] of one type, squashed or not, a
+// [CompactList] or a [CompressedList]. After an error the file is unfinished, and
+// no reader accepts it.
 type ListWriter struct {
-	w     io.Writer
-	file  *frame.Writer // nil until the first value
-	typ   Type
-	owner scheme.Owner
-	err   error
+	w      io.Writer
+	file   *frame.Writer // nil until the first piece
+	header frame.Header
+	typ    Type           // of a List
+	last   *value.Compact // of a CompactList
+	err    error
 }
 
-// NewListWriter returns a writer of one ciphertext file. It makes a few small
-// writes for each value, so w should be buffered.
+// NewListWriter returns a writer of one file. It makes a few small writes for
+// each value, so w should be buffered.
 func NewListWriter(w io.Writer) *ListWriter { return &ListWriter{w: w} }
 
-// Write adds an encrypted value to the list.
+// Write adds an encrypted value. One that is still in a compact or a compressed
+// list can be written only with that list.
 func (w *ListWriter) Write(v *Value) error {
-	if w.err == nil {
-		w.err = w.write(v)
-	}
-	return w.err
-}
-
-func (w *ListWriter) write(v *Value) error {
 	core := v.core()
+	header := frame.Header{Kind: frame.Values, Owner: core.Owner()}
 	switch {
 	case core.Digits() != nil:
-		return fmt.Errorf("%w: a ciphertext file cannot hold a %v", ErrType, v)
+		return w.fail(fmt.Errorf("%w: a ciphertext file cannot hold a %v", ErrType, v))
+	case !core.Encrypted():
+		return w.fail(value.ErrEmpty)
+	case v.Squashed():
+		header.Kind = frame.Squashed
 	case core.Blocks() == nil:
-		return value.ErrEmpty
+		return w.fail(fmt.Errorf("%w: the value is still in a compact or a compressed list; write that list", ErrType))
+	}
+	return w.add(header, func() error {
+		if w.typ == 0 {
+			w.typ = v.Type()
+			w.file.Type(core.Type())
+		}
+		switch {
+		case v.Type() != w.typ:
+			return fmt.Errorf("%w: a list of %v cannot hold a %v", ErrType, w.typ, v.Type())
+		case v.Squashed():
+			w.file.Squashed(core.Squashed())
+		default:
+			w.file.Blocks(core.Blocks())
+		}
+		return nil
+	})
+}
+
+// WriteCompressed adds the values of l. A reader holds what one call wrote at a time.
+func (w *ListWriter) WriteCompressed(l *CompressedList) error {
+	if l.core().Items().Len() == 0 {
+		return w.fail(errNoList)
+	}
+	return w.add(frame.Header{Kind: frame.Compressed, Owner: l.core().Owner()}, func() error {
+		w.file.Compressed(l.core())
+		return nil
+	})
+}
+
+// WriteCompact is [ListWriter.WriteCompressed] for compact lists, which must be
+// all packed or all unpacked. Every list but the last must fill its masks, as
+// one with a multiple of 4,096 blocks does.
+func (w *ListWriter) WriteCompact(l *CompactList) error {
+	core := l.core()
+	if core.Items().Len() == 0 {
+		return w.fail(errNoList)
+	}
+	return w.add(frame.Header{Kind: frame.Compact, Owner: core.Owner()}, func() error {
+		switch {
+		case w.last == nil:
+			w.file.Layout(core.Layout())
+		case w.last.Layout() != core.Layout():
+			return fmt.Errorf("%w: the compact lists of a file must be encrypted in one way", ErrOperand)
+		case w.last.Ragged():
+			return fmt.Errorf("%w: a compact list of %d blocks must be the last of its file", ErrOperand, w.last.Items().Blocks())
+		}
+		w.last = core
+		w.file.Compact(core)
+		return nil
+	})
+}
+
+var errNoList = fmt.Errorf("%w: the list is nil or empty", ErrOperand)
+
+// add calls write if the file, which it starts if need be, has the given header.
+func (w *ListWriter) add(header frame.Header, write func() error) error {
+	switch {
+	case w.err != nil:
+		return w.err
 	case w.file == nil:
-		w.typ, w.owner = v.Type(), core.Owner()
-		w.file = frame.NewWriter(w.w, frame.Header{Kind: frame.Values, Owner: w.owner})
-		w.file.Record(typeTag, []byte{w.typ.String()[0], byte(w.typ.Bits()), byte(w.typ.Bits() >> 8)})
-	case v.Type() != w.typ:
-		return fmt.Errorf("%w: a list of %v cannot hold a %v", ErrType, w.typ, v.Type())
+		w.header, w.file = header, frame.NewWriter(w.w, header)
+	case header.Kind != w.header.Kind:
+		return w.fail(fmt.Errorf("%w: a %v cannot be added to a %v", ErrType, header.Kind, w.header.Kind))
 	}
-	if err := core.Check(w.owner); err != nil {
-		return err
+	if w.err = w.header.Owner.Check(header.Owner); w.err == nil {
+		w.err = write()
 	}
-	w.file.Blocks(core.Blocks())
-	return w.file.Err()
+	return w.fail(w.file.Err())
+}
+
+// fail keeps the first error, and returns it.
+func (w *ListWriter) fail(err error) error {
+	if w.err == nil {
+		w.err = err
+	}
+	return w.err
 }
 
 // Close finishes the file, and leaves the underlying writer open. It is an error
@@ -74,42 +134,62 @@ func (w *ListWriter) Close() error {
 	return err
 }
 
-func (w *ListWriter) written() int64 {
-	if w.file == nil {
-		return 0
+// writeList returns the size of the file that fill writes, and its first error.
+func writeList(to io.Writer, fill func(*ListWriter) error) (int64, error) {
+	w := NewListWriter(to)
+	err := fill(w)
+	if err == nil {
+		err = w.Close()
 	}
-	return w.file.Written()
+	if w.file == nil {
+		return 0, err
+	}
+	return w.file.Written(), err
 }
 
-// A ListReader reads a [List] a value at a time, in memory that does not grow
-// with its length.
+// A ListReader reads any file that a [ListWriter] writes, a value at a time, in
+// memory that does not grow with the number of its pieces.
 type ListReader struct {
 	file    *frame.Reader
 	typ     Type
+	layout  value.Layout
+	item    func(int) *value.Value // of the batch in hand
+	at, end int
 	started bool
 	err     error
 }
 
-// NewListReader reads the start of a ciphertext file. The reader makes a few
-// small reads for each value, so r should be buffered.
+// NewListReader reads the start of a file of values. The reader makes a few small
+// reads for each value, so r should be buffered.
 func NewListReader(r io.Reader) (*ListReader, error) {
-	file, err := frame.NewReader(r, frame.Values)
+	file, err := frame.NewReader(r, frame.Lists...)
 	if err != nil {
 		return nil, err
 	}
-	b, err := file.Expect(typeTag, typeBytes)
+	lr := &ListReader{file: file}
+	if file.Kind == frame.Values || file.Kind == frame.Squashed {
+		t, err := file.Type()
+		if err != nil {
+			return nil, err
+		}
+		lr.typ = Type(t)
+		return lr, nil
+	}
+	if file.Kind == frame.Compact {
+		lr.layout, err = file.Layout()
+	}
+	if err == nil {
+		err = lr.nextBatch()
+	}
 	if err != nil {
 		return nil, err
 	}
-	bits := int(b[1]) | int(b[2])<<8
-	t := map[byte]Type{'b': Bool, 'u': Uint(bits), 'i': Int(bits)}[b[0]]
-	if t.core().Validate() != nil || t.Bits() != bits {
-		return nil, fmt.Errorf("%w: this release has no type of kind %q and %d bits", ErrVersion, b[0], bits)
-	}
-	return &ListReader{file: file, typ: t}, nil
+	lr.typ = Type(lr.item(0).Type())
+	return lr, nil
 }
 
-// Type returns the type of the values.
+// Type returns the type of the first value. Only in a compact or a compressed
+// list can the others differ.
 func (r *ListReader) Type() Type { return r.typ }
 
 // Params returns the parameter set of the values.
@@ -121,15 +201,44 @@ func (r *ListReader) KeyID() string { return r.file.Owner.ID.String() }
 // Read returns the next value once its checksum has held. It returns io.EOF only
 // at the end of a file that is whole, and repeats any error from then on.
 func (r *ListReader) Read() (*Value, error) {
+	if r.err == nil && r.at == r.end {
+		r.err = r.nextBatch()
+	}
 	if r.err != nil {
 		return nil, r.err
 	}
-	blocks, err := r.file.Blocks(r.typ.core().Blocks())
-	if errors.Is(err, io.EOF) && !r.started {
-		err = frame.Damaged("it holds no value")
-	}
-	if r.started, r.err = true, err; err != nil {
-		return nil, err
-	}
-	return (*Value)(value.New(r.file.Owner, r.typ.core(), blocks)), nil
+	r.at++
+	return (*Value)(r.item(r.at - 1)), nil
 }
+
+// nextBatch reads the next values that are stored together.
+func (r *ListReader) nextBatch() (err error) {
+	r.at, r.end = 0, 1
+	switch t := r.typ.core(); r.file.Kind {
+	case frame.Compact:
+		var l *value.Compact
+		if l, err = r.file.Compact(r.layout); err == nil {
+			r.item, r.end = l.Value, l.Items().Len()
+		}
+	case frame.Compressed:
+		var l *value.Compressed
+		if l, err = r.file.Compressed(); err == nil {
+			r.item, r.end = l.Value, l.Items().Len()
+		}
+	case frame.Squashed:
+		var s *value.Squashed
+		s, err = r.file.Squashed(t)
+		r.item = func(int) *value.Value { return s.Value() }
+	default:
+		var blocks *scheme.Blocks
+		blocks, err = r.file.Blocks(t.Blocks())
+		r.item = func(int) *value.Value { return value.New(r.file.Owner, t, blocks) }
+	}
+	if errors.Is(err, io.EOF) && !r.started {
+		return errNoValue
+	}
+	r.started = true
+	return err
+}
+
+var errNoValue = frame.Damaged("it holds no value")

@@ -3,8 +3,10 @@ package tfhe
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/radixlut/radixlut/internal/frame"
+	"github.com/radixlut/radixlut/internal/optional"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
 
@@ -22,25 +24,11 @@ var (
 )
 
 const (
-	secretTag    = "SECR"
-	keyswitchTag = "KSKY"
-	bootstrapTag = "BSKY"
-	bodiesTag    = "BODY"
-	boundsTag    = "BNDS"
-
-	seedBytes = len(scheme.Seed{})
+	secretTag = "SECR"
+	boundsTag = "BNDS"
 )
 
-var (
-	errEmptyKey = errors.New("tfhe: the key is nil or empty")
-	errImported = errors.New("tfhe: a key that TFHE-rs made has no file of this format: keep its own")
-)
-
-// mainParts are those of a server key file, in order.
-var mainParts = [...]struct {
-	part scheme.Part
-	tag  string
-}{{scheme.Keyswitch, keyswitchTag}, {scheme.Bootstrap, bootstrapTag}}
+var errEmptyKey = errors.New("tfhe: the key is nil or empty")
 
 // WriteTo writes k, whose secret it does not encrypt, as a client key file.
 func (k *ClientKey) WriteTo(w io.Writer) (int64, error) {
@@ -49,7 +37,7 @@ func (k *ClientKey) WriteTo(w io.Writer) (int64, error) {
 	}
 	seed, ok := k.core().Seed()
 	if !ok {
-		return 0, errImported
+		return 0, frame.ErrImported
 	}
 	fw := frame.NewWriter(w, frame.Header{Kind: frame.ClientKey, Owner: k.core().Owner(), ForTests: k.ForTests()})
 	fw.Record(secretTag, seed[:])
@@ -62,7 +50,7 @@ func ReadClientKey(r io.Reader) (*ClientKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	seed, err := fr.Expect(secretTag, seedBytes)
+	seed, err := fr.Expect(secretTag, len(scheme.Seed{}))
 	if err != nil {
 		return nil, err
 	}
@@ -76,60 +64,63 @@ func ReadClientKey(r io.Reader) (*ClientKey, error) {
 	return (*ClientKey)(key), nil
 }
 
-// WriteTo writes k as a server key file, 1 MiB at a time.
+// serverParts returns the keys that a server key file can have, in its order. It
+// always has the first two.
+func serverParts() []scheme.Part {
+	parts := []scheme.Part{scheme.Keyswitch, scheme.Bootstrap}
+	for _, p := range optional.All {
+		parts = append(parts, p.Keys()...)
+	}
+	return parts
+}
+
+// WriteTo writes k and its optional parts as a server key file, a piece at a time.
 func (k *ServerKey) WriteTo(w io.Writer) (int64, error) {
 	if k == nil || k.Params().Validate() != nil {
 		return 0, errEmptyKey
 	}
 	fw := frame.NewWriter(w, frame.Header{Kind: frame.ServerKey, Owner: k.core().Owner(), ForTests: k.ForTests()})
-	for _, p := range mainParts {
-		key, err := k.core().Key(p.part)
-		if err != nil {
-			return 0, err
+	for _, part := range serverParts() {
+		if key, err := k.core().Key(part); err == nil {
+			fw.Key(key)
 		}
-		seed, ok := key.Masks.(scheme.Seed)
-		if !ok {
-			return 0, errImported
-		}
-		fw.Record(p.tag, seed[:])
-		fw.Words(bodiesTag, key.Bodies.(scheme.Words))
 	}
 	return fw.End()
 }
 
-// ReadServerKey reads what [ServerKey.WriteTo] wrote.
+// ReadServerKey reads what [ServerKey.WriteTo] wrote, all of it into memory.
 func ReadServerKey(r io.Reader) (*ServerKey, error) {
-	fr, err := frame.NewReader(r, frame.ServerKey)
+	return readServerKey(frame.NewReader(r, frame.ServerKey))
+}
+
+// OpenServerKey is [ReadServerKey] that leaves the optional parts in the file, so
+// r must stay open while the key is in use. A part is read, and checked, when a
+// device first needs it, and damage to it is an error of that call.
+func OpenServerKey(r io.ReaderAt) (*ServerKey, error) {
+	return readServerKey(frame.NewReaderAt(r, frame.ServerKey))
+}
+
+func readServerKey(r *frame.Reader, err error) (*ServerKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := scheme.NewServerKey(fr.Owner, fr.ForTests)
-	for _, p := range mainParts {
-		part, err := readPart(fr, p.part, p.tag)
+	server, parts := scheme.NewServerKey(r.Owner, r.ForTests), serverParts()
+	for _, part := range parts[:2] {
+		key, err := r.Key(part)
 		if err != nil {
 			return nil, err
 		}
-		key = key.With(part)
+		server = server.With(key)
 	}
-	if err := fr.End(); err != nil {
-		return nil, err
+	for parts = parts[2:]; ; {
+		key, err := r.NextKey(parts)
+		if errors.Is(err, io.EOF) {
+			return (*ServerKey)(server), nil
+		} else if err != nil {
+			return nil, err
+		}
+		server, parts = server.With(key), parts[slices.Index(parts, key.Shape.Part)+1:]
 	}
-	return (*ServerKey)(key), nil
-}
-
-func readPart(r *frame.Reader, part scheme.Part, tag string) (*scheme.Key, error) {
-	shape, err := scheme.ShapeOf(r.Owner.Params, part)
-	if err != nil {
-		return nil, err
-	}
-	seed, err := r.Expect(tag, seedBytes)
-	if err != nil {
-		return nil, err
-	}
-	key := &scheme.Key{Shape: shape, Masks: scheme.Seed(seed)}
-	bodies, err := r.Words(bodiesTag, shape.Words())
-	key.Bodies = scheme.Words(bodies)
-	return key, err
 }
 
 // WriteTo writes c, with its degree and its noise level, as a block file.

@@ -1,7 +1,6 @@
 package frame
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/radixlut/radixlut/internal/scheme"
@@ -26,7 +25,6 @@ func (w *Writer) Blocks(b *scheme.Blocks) {
 // Blocks reads a record of n blocks, or returns io.EOF at the end of the file.
 // It does not expand seeded blocks.
 func (r *Reader) Blocks(n int) (*scheme.Blocks, error) {
-	const seedBytes = len(scheme.Seed{})
 	tag, payload, err := r.Next()
 	switch {
 	case err != nil:
@@ -42,5 +40,5 @@ func (r *Reader) Blocks(n int) (*scheme.Blocks, error) {
 	case tag == seededTag || tag == fullTag:
 		return nil, Damaged("a %s record of %d bytes cannot hold %d blocks", tag, len(payload), n)
 	}
-	return nil, fmt.Errorf("%w: this release does not know %q records", ErrVersion, tag)
+	return nil, unknownRecord(tag)
 }

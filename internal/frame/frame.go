@@ -55,14 +55,25 @@ const (
 	ServerKey
 	Values
 	Block
+	PublicKey
+	Compact
+	Compressed
+	Squashed
 )
 
 var kindNames = map[Kind]string{
-	ClientKey: "client key",
-	ServerKey: "server key",
-	Values:    "ciphertext",
-	Block:     "block",
+	ClientKey:  "client key",
+	ServerKey:  "server key",
+	Values:     "ciphertext",
+	Block:      "block",
+	PublicKey:  "public key",
+	Compact:    "compact list",
+	Compressed: "compressed list",
+	Squashed:   "squashed ciphertext",
 }
+
+// Lists are the kinds that hold integers.
+var Lists = []Kind{Values, Compact, Compressed, Squashed}
 
 func (k Kind) String() string {
 	if name, ok := kindNames[k]; ok {
@@ -95,6 +106,14 @@ func decodeWords(dst []uint64, b []byte) {
 	for i := range dst {
 		dst[i] = le.Uint64(b[8*i:])
 	}
+}
+
+func unknownRecord(tag string) error {
+	return fmt.Errorf("%w: this release does not know %q records", ErrVersion, tag)
+}
+
+func misplaced(got string, gotSize int, tag string, size int) error {
+	return Damaged("it has a %q record of %d bytes where %s of %d belongs", got, gotSize, tag, size)
 }
 
 // Damaged returns an [ErrDamaged] with the given cause.

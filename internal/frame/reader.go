@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/radixlut/radixlut/internal/scheme"
@@ -17,6 +18,8 @@ type Reader struct {
 	Header
 
 	r      io.Reader
+	at     io.ReaderAt // nil unless bodies can stay in the file
+	ragged bool        // the last batch of a compact list has been read
 	offset int64
 	sum    uint32
 	buf    []byte
@@ -34,14 +37,15 @@ func Sniff(start []byte) Kind {
 	return Kind(le.Uint16(start[len(Magic):]))
 }
 
-// NewReader reads the header of a file that must be of the given kind.
-func NewReader(r io.Reader, want Kind) (*Reader, error) {
+// NewReader reads the header of a file that must be of one of the given kinds.
+// An error names the first.
+func NewReader(r io.Reader, want ...Kind) (*Reader, error) {
 	fr := &Reader{r: r}
 	if err := fr.readPreamble(); err != nil {
 		return nil, err
 	}
-	if fr.Kind != want {
-		return nil, fmt.Errorf("%w: it holds a %v, not a %v", ErrWrongKind, fr.Kind, want)
+	if !slices.Contains(want, fr.Kind) {
+		return nil, fmt.Errorf("%w: it holds a %v, not a %v", ErrWrongKind, fr.Kind, want[0])
 	}
 	if err := fr.readHeader(); err != nil {
 		return nil, err
@@ -144,24 +148,32 @@ func (r *Reader) atEnd(payload []byte) error {
 // Expect returns the payload of the next record, which must have the given tag
 // and size.
 func (r *Reader) Expect(tag string, size int) ([]byte, error) {
-	got, payload, err := r.Next()
+	return expect(tag, size, r.Next)
+}
+
+func expect(tag string, size int, next func() (string, []byte, error)) ([]byte, error) {
+	got, payload, err := next()
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil, Damaged("it ends without its %s record", tag)
 	case err != nil:
 		return nil, err
 	case got != tag || len(payload) != size:
-		return nil, Damaged("it has a %q record of %d bytes where %s of %d belongs", got, len(payload), tag, size)
+		return nil, misplaced(got, len(payload), tag, size)
 	}
 	return payload, nil
 }
 
 // Words reads an array of n words that [Writer.Words] wrote.
 func (r *Reader) Words(tag string, n int) ([]uint64, error) {
+	return readWords(tag, n, chunkWords, r.Next)
+}
+
+func readWords(tag string, n, size int, next func() (string, []byte, error)) ([]uint64, error) {
 	var words []uint64
 	for len(words) < n {
-		count := min(n-len(words), chunkWords)
-		payload, err := r.Expect(tag, 8*count)
+		count := min(n-len(words), size)
+		payload, err := expect(tag, 8*count, next)
 		if err != nil {
 			return nil, err
 		}

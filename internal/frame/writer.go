@@ -35,14 +35,26 @@ func (w *Writer) Record(tag string, payload []byte) {
 }
 
 // Words writes an array as records of at most 1 MiB.
-func (w *Writer) Words(tag string, words []uint64) {
-	for chunk := range slices.Chunk(words, chunkWords) {
+func (w *Writer) Words(tag string, words []uint64) { w.words(tag, words, chunkWords) }
+
+func (w *Writer) words(tag string, words []uint64, size int) {
+	for chunk := range slices.Chunk(words, size) {
+		if w.err != nil {
+			return
+		}
 		w.buf = AppendWords(slices.Grow(w.buf[:0], 8*len(chunk)), chunk)
 		w.Record(tag, w.buf)
 	}
 }
 
-// Err returns the first error of the underlying writer.
+// Fail leaves the file unfinished with err, if that is the first error.
+func (w *Writer) Fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+// Err returns the first error.
 func (w *Writer) Err() error { return w.err }
 
 // Written returns the bytes written so far.

@@ -20,6 +20,14 @@ func (l Layout) Slots(blocks int) int {
 	return blocks
 }
 
+// MaskBlocks returns the number of blocks that share a mask.
+func (l Layout) MaskBlocks() int {
+	if l.Packed {
+		return 2 * scheme.N
+	}
+	return scheme.N
+}
+
 // Slot returns the slot of a block, and whether the block is its high half.
 func (l Layout) Slot(block int) (slot int, high bool) {
 	if l.Packed {
@@ -54,6 +62,21 @@ func (l *Compact) Layout() Layout { return l.layout }
 
 // Slots returns the ciphertexts, read-only.
 func (l *Compact) Slots() *scheme.CompactList { return l.slots }
+
+// Ragged reports whether the last mask of l has room for more blocks.
+func (l *Compact) Ragged() bool { return l.items.Blocks()%l.layout.MaskBlocks() != 0 }
+
+// JoinCompact returns the lists end to end. They have one owner and one layout,
+// and only the last may be [Compact.Ragged].
+func JoinCompact(lists []*Compact) *Compact {
+	var types []Type
+	slots := new(scheme.CompactList)
+	for _, l := range lists {
+		types = append(types, l.items.types...)
+		slots.Masks, slots.Bodies = append(slots.Masks, l.slots.Masks...), append(slots.Bodies, l.slots.Bodies...)
+	}
+	return NewCompact(lists[0].owner, types, lists[0].layout, slots)
+}
 
 // Value returns item i, which stays in the list.
 func (l *Compact) Value(i int) *Value {

@@ -30,6 +30,16 @@ func NewCompressed(owner scheme.Owner, types []Type, packed []scheme.Packed) *Co
 	return &Compressed{owner, NewItems(types), packed, ends}
 }
 
+// JoinCompressed returns the lists, which have one owner, end to end.
+func JoinCompressed(lists []*Compressed) *Compressed {
+	var types []Type
+	var packed []scheme.Packed
+	for _, l := range lists {
+		types, packed = append(types, l.items.types...), append(packed, l.packed...)
+	}
+	return NewCompressed(lists[0].owner, types, packed)
+}
+
 // Owner returns the key set of l.
 func (l *Compressed) Owner() scheme.Owner { return l.owner }
 
