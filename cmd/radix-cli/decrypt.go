@@ -14,7 +14,7 @@ func newDecrypt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "decrypt --key CLIENT_KEY FILE",
 		Short:   "Print the values of a ciphertext file",
-		Long:    "Print the values of a ciphertext file in decimal, one a line. A bool is true or false.",
+		Long:    "Print the values of a ciphertext file in decimal, one a line. A bool is true or false.\nThe file may also be compact, compressed or squashed.",
 		Example: "  radix-cli decrypt --key keys/client.key r.ct",
 		Args:    oneArg("FILE"),
 		RunE:    func(_ *cobra.Command, args []string) error { return decrypt(keyName, args[0]) },

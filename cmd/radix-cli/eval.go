@@ -47,7 +47,7 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	if err := checkDistinct(f.outs); err != nil {
 		return err
 	}
-	server, err := loadKey(f.key, radix.ReadServerKey)
+	server, err := loadServerKey(f.key)
 	if err != nil {
 		return err
 	}

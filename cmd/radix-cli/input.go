@@ -9,8 +9,12 @@ import (
 	"iter"
 	"math/big"
 	"os"
+	"path/filepath"
 
+	"github.com/radixlut/radixlut/internal/optional"
+	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/internal/text"
+	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/params"
 	"github.com/radixlut/radixlut/radix"
 )
@@ -35,7 +39,7 @@ func readFile[T any](name string, read func(io.Reader) (T, error)) (v T, err err
 	return v, nil
 }
 
-// A key is either half of a key set.
+// A key is a client, a server or a public key.
 type key interface {
 	ID() string
 	Params() params.Set
@@ -50,6 +54,59 @@ func loadKey[K key](name string, read func(io.Reader) (K, error)) (K, error) {
 		warnIfWeak(k)
 	}
 	return k, err
+}
+
+// loadServerKey is loadKey that reads an optional part only if it is used.
+func loadServerKey(name string) (*radix.ServerKey, error) {
+	k, err := openServerKey(name)
+	if err == nil {
+		warnIfWeak(k)
+	}
+	return k, err
+}
+
+// keyFiles are those of the server keys in use.
+var keyFiles []*os.File
+
+func openServerKey(name string) (k *radix.ServerKey, err error) {
+	defer startProgress("reading the key", unknownTotal).stop()
+	if !isRegular(name) {
+		return readFile(name, radix.ReadServerKey)
+	}
+	f, err := os.Open(name)
+	if err == nil {
+		keyFiles = append(keyFiles, f)
+		k, err = radix.OpenServerKey(f)
+	}
+	if err != nil {
+		return nil, inFile(name, err)
+	}
+	return k, nil
+}
+
+func closeKeys() {
+	for _, f := range keyFiles {
+		_ = f.Close()
+	}
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// needPart returns an error, which says how to make it, unless the server key
+// from the file keyName has a part.
+func needPart(server *radix.ServerKey, keyName string, part radix.Part) error {
+	err := optional.Part(part).Check((*scheme.ServerKey)(server))
+	if missing, ok := errors.AsType[optional.Missing](err); ok {
+		err = fmt.Errorf("%w: it has no %q part; add one with: radix-cli keygen --dir %s --from CLIENT_KEY --with %[2]v",
+			radix.ErrNoPart, optional.Part(missing), filepath.Dir(keyName))
+	}
+	if err != nil {
+		return inFile(keyName, err)
+	}
+	return nil
 }
 
 func warnIfWeak(k key) {
@@ -67,6 +124,9 @@ type column struct {
 	name  string
 	file  *os.File
 	count int // unknownTotal for a pipe
+
+	// usable, if it is not nil, refuses the values that a server cannot take.
+	usable func(*radix.Value) error
 }
 
 // openColumn opens a ciphertext file under k, which came from the file keyName.
@@ -78,11 +138,40 @@ func openColumn(name string, k key, keyName string) (*column, error) {
 		return nil, inFile(name, err)
 	}
 	c := &column{name: name, file: f, count: unknownTotal}
+	if server, ok := k.(*radix.ServerKey); ok {
+		c.usable = func(v *radix.Value) error { return checkInput(v, c.Type(), server, keyName) }
+	}
 	if err := c.start(k, keyName); err != nil {
 		c.close()
 		return nil, inFile(name, err)
 	}
 	return c, nil
+}
+
+// checkInput returns nil if a server can compute on v in a column of type t.
+func checkInput(v *radix.Value, t radix.Type, server *radix.ServerKey, keyName string) error {
+	compact, _ := (*value.Value)(v).Compact()
+	compressed, _ := (*value.Value)(v).Compressed()
+	switch {
+	case v.Squashed():
+		return fmt.Errorf("%w: it is squashed, and can only be decrypted", radix.ErrWrongKind)
+	case v.Type() != t:
+		return fmt.Errorf("%w: it holds both %v and %v, and an input has one type", radix.ErrType, t, v.Type())
+	case compressed != nil:
+		return needPart(server, keyName, radix.PartCompression)
+	case compact != nil && compact.Layout().Under == scheme.PublicSecret:
+		return needPart(server, keyName, radix.PartPublic)
+	}
+	return nil
+}
+
+// read is Read with the check of usable.
+func (c *column) read() (*radix.Value, error) {
+	v, err := c.Read()
+	if err == nil && c.usable != nil {
+		err = c.usable(v)
+	}
+	return v, err
 }
 
 func (c *column) start(k key, keyName string) (err error) {
@@ -97,7 +186,7 @@ func (c *column) start(k key, keyName string) (err error) {
 	if info, err := c.file.Stat(); seekErr != nil || err != nil || !info.Mode().IsRegular() {
 		return err
 	}
-	if c.count, err = countValues(c.ListReader); err != nil {
+	if c.count, err = countValues(c.read); err != nil {
 		return err
 	}
 	if _, err := c.file.Seek(start, io.SeekStart); err != nil {
@@ -107,10 +196,10 @@ func (c *column) start(k key, keyName string) (err error) {
 	return err
 }
 
-func countValues(r *radix.ListReader) (int, error) {
+func countValues(read func() (*radix.Value, error)) (int, error) {
 	defer startProgress("checking the file", unknownTotal).stop()
 	for n := 0; ; n++ {
-		if _, err := r.Read(); errors.Is(err, io.EOF) {
+		if _, err := read(); errors.Is(err, io.EOF) {
 			return n, nil
 		} else if err != nil {
 			return 0, err
@@ -120,7 +209,7 @@ func countValues(r *radix.ListReader) (int, error) {
 
 // next returns the next value, or nil at the end.
 func (c *column) next() (*radix.Value, error) {
-	v, err := c.Read()
+	v, err := c.read()
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, inFile(c.name, err)
 	}

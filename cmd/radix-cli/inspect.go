@@ -2,8 +2,12 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,8 +42,10 @@ func inspect(file io.Reader) (string, error) {
 	switch kind {
 	case frame.ClientKey:
 		return inspectKey(head, r, radix.ReadClientKey)
+	case frame.PublicKey:
+		return inspectKey(head, r, radix.ReadPublicKey)
 	case frame.ServerKey:
-		return inspectKey(head, r, radix.ReadServerKey)
+		return inspectServerKey(head, file, r)
 	case frame.Block:
 		c, err := tfhe.ReadCiphertext(r)
 		if err != nil {
@@ -51,8 +57,36 @@ func inspect(file io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	count, err := countValues(list)
-	return head + ownerFields(list.Params(), list.KeyID()) + field("type", list.Type()) + field("values", count), err
+	var types []string
+	count, err := countValues(func() (*radix.Value, error) {
+		v, err := list.Read()
+		if err == nil && !slices.Contains(types, v.Type().String()) {
+			types = append(types, v.Type().String())
+		}
+		return v, err
+	})
+	return head + ownerFields(list.Params(), list.KeyID()) + field("type", strings.Join(types, " ")) + field("values", count), err
+}
+
+// inspectServerKey reads the file that r buffers. Unless that is a pipe, it holds
+// no optional part in memory.
+func inspectServerKey(head string, file, r io.Reader) (string, error) {
+	read := radix.ReadServerKey
+	if f, ok := file.(*os.File); ok && isRegular(f.Name()) {
+		read = func(io.Reader) (*radix.ServerKey, error) {
+			return radix.OpenServerKey(struct{ io.ReaderAt }{f}) // without its name, which the caller adds
+		}
+	}
+	var server *radix.ServerKey
+	description, err := inspectKey(head, r, func(r io.Reader) (_ *radix.ServerKey, err error) {
+		server, err = read(r)
+		return server, err
+	})
+	if err != nil {
+		return "", err
+	}
+	parts := cmp.Or(strings.Trim(fmt.Sprint(server.Parts()), "[]"), "none")
+	return description + field("parts", parts), copyServerKey(io.Discard, server, "checking the file")
 }
 
 func inspectKey[K key](head string, r io.Reader, read func(io.Reader) (K, error)) (string, error) {

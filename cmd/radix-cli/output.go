@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/radixlut/radixlut/internal/atomicfile"
 	"github.com/radixlut/radixlut/internal/frame"
@@ -16,13 +17,13 @@ var outputs atomicfile.Batch
 
 // createOutput starts a file that is not a key, and so must not replace one.
 func createOutput(name string) (*atomicfile.File, error) {
-	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+	if isRegular(name) {
 		// A file that cannot be read may be somebody else's key.
 		kind, err := readFile(name, sniff)
 		if err != nil {
 			return nil, fmt.Errorf("will not replace %w", err)
 		}
-		if kind != 0 && kind != frame.Values && kind != frame.Block {
+		if kind != 0 && kind != frame.Block && !slices.Contains(frame.Lists, kind) {
 			return nil, fmt.Errorf("will not replace %s: it holds a %v", name, kind)
 		}
 	}

@@ -41,7 +41,7 @@ func (f *reduceFlags) reduce(ctx context.Context, name string) error {
 	if f.typ == radix.Bool {
 		return usagef("--type must be an integer type")
 	}
-	server, err := loadKey(f.key, radix.ReadServerKey)
+	server, err := loadServerKey(f.key)
 	if err != nil {
 		return err
 	}

@@ -83,11 +83,14 @@ func generate(ctx context.Context, spec vectors.Spec, out, dir string, devices *
 	if err != nil {
 		return err
 	}
-	var server *radix.ServerKey
-	if dir == "" {
-		server = makeServerKey(client)
-	} else if server, err = writeKeys(dir, client, true, false); err != nil {
-		return err
+	server := makeServerKey(client)
+	if dir != "" {
+		if err := writeClientKey(dir, client, false); err != nil {
+			return err
+		}
+		if err := writeServerKey(dir, server, false); err != nil {
+			return err
+		}
 	}
 
 	err = devices.withEvaluator(server, func(ev *radix.Evaluator) error {

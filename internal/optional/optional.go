@@ -59,20 +59,29 @@ func (p Part) Check(server *scheme.ServerKey) error {
 // Key is [scheme.ServerKey.Key] with an error that says how to make what is missing.
 func Key(server *scheme.ServerKey, key scheme.Part) (*scheme.Key, error) {
 	found, err := server.Key(key)
-	if err == nil {
-		return found, nil
+	if err == nil || server.Owner().Imported() { // whose errors say how TFHE-rs makes it
+		return found, err
 	}
 	if _, err := scheme.ShapeOf(server.Owner().Params, key); err != nil {
 		return nil, err
 	}
-	for _, part := range parts {
-		if slices.Contains(part.keys, key) {
-			return nil, fmt.Errorf("%w; add it with radix-cli keygen --with %s --from CLIENT_KEY, or with ServerKey.With and radix.%s",
-				err, part.name, part.constant)
+	for _, p := range All {
+		if slices.Contains(p.Keys(), key) {
+			return nil, Missing(p)
 		}
 	}
 	return nil, err
 }
+
+// Missing is the [scheme.ErrNoPart] of a part that could be added.
+type Missing Part
+
+func (m Missing) Error() string {
+	return fmt.Sprintf("%v: the server key has no %q part; add it with radix-cli keygen --with %[2]v, or with ServerKey.With and radix.%s",
+		scheme.ErrNoPart, Part(m), parts[Part(m)].constant)
+}
+
+func (Missing) Unwrap() error { return scheme.ErrNoPart }
 
 // Lazy returns server with the given parts of client, unless it has them. Their
 // bodies are generated as they are read, so the result holds the client's secrets
