@@ -6,9 +6,9 @@ NVCC ?= $(CACHE)/nvcc-12.9.86/bin/nvcc
 CONDA ?= micromamba
 
 # Packages whose goroutines share state.
-CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/fanout/... ./internal/lookup/... ./internal/eval/... ./multigpu/... ./lut/... ./radix/...
+CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/team/... ./internal/fanout/... ./internal/lookup/... ./internal/eval/... ./multigpu/... ./lut/... ./radix/...
 
-.PHONY: test race lint cross kernels check-kernels gpu-pack
+.PHONY: test race lint cross asm check-asm kernels check-kernels gpu-pack
 
 test:
 	$(GO) test ./...
@@ -28,8 +28,19 @@ cross:
 	for target in linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do \
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build ./... || exit 1; \
 	done
+	$(GO) vet -tags purego ./internal/simd ./internal/scheme ./internal/cpu
 	GOOS=js GOARCH=wasm $(GO) build ./radix ./lut
 	! $(GO) list -deps ./radix ./lut | grep purego
+
+asm:
+	$(GO) -C tools/asm run . ../../internal/simd
+
+check-asm:
+	mkdir -p build/_asm
+	$(GO) -C tools/asm vet .
+	$(GO) -C tools/asm run . ../../build/_asm
+	for file in build/_asm/*; do cmp $$file internal/simd/$${file##*/} || exit 1; done
+	rm -r build/_asm
 
 $(CACHE)/nvcc-12.9.86/bin/nvcc:
 	$(CONDA) create --yes --quiet --prefix $(CACHE)/nvcc-12.9.86 --override-channels --channel conda-forge \

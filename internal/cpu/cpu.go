@@ -13,25 +13,31 @@ import (
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/simd"
 )
 
 type backend struct {
+	level  *simd.Level
 	cores  int
 	memory int64
 }
 
-// New returns a backend that computes on GOMAXPROCS cores.
-func New() device.Backend { return &backend{runtime.GOMAXPROCS(0), installedMemory()} }
+// New returns a backend that computes on GOMAXPROCS cores, at the level that is now
+// active.
+func New() device.Backend { return &backend{simd.Active(), runtime.GOMAXPROCS(0), installedMemory()} }
 
 func (b *backend) Info() device.Info {
 	name := cpuid.CPU.BrandName
 	if name == "" {
 		name = runtime.GOARCH + " processor"
 	}
-	return device.Info{Kind: "cpu", Name: name, Detail: fmt.Sprintf("%s, %d threads", runtime.GOARCH, b.cores), Memory: b.memory}
+	detail := fmt.Sprintf("%s, %v, %d threads", runtime.GOARCH, b.level, b.cores)
+	return device.Info{Kind: "cpu", Name: name, Detail: detail, Memory: b.memory}
 }
 
-func (b *backend) Layout(s scheme.Shape) (device.Layout, error) { return layout{s, b.cores}, nil }
+func (b *backend) Layout(s scheme.Shape) (device.Layout, error) {
+	return layout{s, b.level, b.cores}, nil
+}
 
 // maxAlloc stands in for the installed memory where that is not known.
 const maxAlloc = 64 << 30

@@ -11,11 +11,12 @@ import (
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/simd"
 	"github.com/radixlut/radixlut/params"
 )
 
 // hold returns device memory with a copy of records.
-func hold[T any](t *testing.T, records []T) device.Span {
+func hold[T any](t testing.TB, records []T) device.Span {
 	n := len(records) * device.SizeOf[T]()
 	m, err := New().Alloc(device.OnDevice, n)
 	require.NoError(t, err)
@@ -26,8 +27,23 @@ func hold[T any](t *testing.T, records []T) device.Span {
 }
 
 func TestLaunchesMatchTheScheme(t *testing.T) {
-	const count = 11
-	set, random := params.InsecureTest, rand.New(rand.NewPCG(1, 1))
+	t.Run("multi-bit", func(t *testing.T) { matchScheme[scheme.MultiBit](t, params.InsecureTest) })
+	t.Run("classic", func(t *testing.T) { matchScheme[scheme.Classic](t, params.InsecureTestClassic) })
+}
+
+// image returns a key as a layout holds it.
+func image(t testing.TB, l layout, key *scheme.Key) device.Span {
+	pieces, bytes := l.shape.Pieces()
+	s := hold(t, make([]byte, pieces*bytes))
+	for piece := range pieces {
+		require.NoError(t, l.FillKey(view[byte](s)[piece*bytes:][:bytes], key, piece))
+	}
+	return s
+}
+
+func matchScheme[A any, P accumulator[A]](t *testing.T, set params.Set) {
+	const count = 19
+	random := rand.New(rand.NewPCG(1, 1))
 	server := scheme.NewClientKey(set, scheme.Seed{1}, true).ServerKey(nil)
 	src, table := make([]block, 3), new(scheme.Table)
 	for i := range src {
@@ -40,18 +56,16 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 	}
 
 	var keys [2]*scheme.Key
-	var images [2][]byte
 	for i, part := range []scheme.Part{scheme.Keyswitch, scheme.Bootstrap} {
 		var err error
 		keys[i], err = server.Key(part)
 		require.NoError(t, err)
-		l := layout{shape: keys[i].Shape}
-		for piece, n := range l.KeyPieces() {
-			images[i] = append(images[i], make([]byte, n)...)
-			require.NoError(t, l.FillKey(images[i][len(images[i])-n:], keys[i], piece))
-		}
 	}
-	shape, rows, steps := keys[1].Shape, device.View[uint32](images[0]), device.View[float64](images[1])
+	shape := keys[1].Shape
+	restore := simd.Use(nil)
+	rows := view[uint32](image(t, layout{shape: keys[0].Shape}, keys[0]))
+	steps := view[float64](image(t, layout{shape: shape}, keys[1]))
+	restore()
 	var w device.Wave
 	var slots []uint32
 	wantSums, want := make([]block, count), make([]block, 2*count)
@@ -64,13 +78,13 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 			scheme.MulAdd(combined, src[term.Slot][:], int64(term.Coeff), int(term.Turn))
 			w.Terms = append(w.Terms, term)
 		}
-		small, acc := make([]uint32, shape.SmallWords), new(scheme.MultiBit)
+		small, acc := make([]uint32, shape.SmallWords), P(new(A))
 		scheme.SwitchKeys(keys[0].Shape, small, combined, rows)
 		acc.Start(shape, table, small)
 		for step := range shape.Steps() {
 			acc.Step(shape, steps[step*len(steps)/shape.Steps():], small, step)
 		}
-		for _, out := range []device.Output{{Slot: i}, {Slot: count + i, Box: i, Offset: random.Uint64()}} {
+		for _, out := range []device.Output{{Slot: i}, {Slot: count + i, Box: i % scheme.Boxes, Offset: random.Uint64()}} {
 			acc.Extract(want[out.Slot][:], int(out.Box), out.Offset)
 			w.Outputs = append(w.Outputs, out)
 		}
@@ -78,24 +92,29 @@ func TestLaunchesMatchTheScheme(t *testing.T) {
 		w.Rotations = append(w.Rotations, device.Rotation{Table: 1, First: 2 * i, Count: 2})
 	}
 
-	for _, cores := range []int{1, 2, 16} {
-		switcher, l := layout{keys[0].Shape, cores}, layout{shape, cores}
-		key, scratch := hold(t, images[1]), hold(t, make([]byte, l.Scratch(count)))
-		small := hold(t, make([]byte, count*device.SmallBytes(l)))
-		combined, results := hold(t, make([]block, count)), hold(t, make([]block, 2*count))
-		in, sums, terms := hold(t, src), hold(t, w.Sums), hold(t, w.Terms)
+	for _, level := range simd.Levels() {
+		restore := simd.Use(level)
+		key := image(t, layout{shape, level, 1}, keys[1])
+		restore()
+		// Two batches on a core, one on each, one team, and three teams.
+		for _, cores := range []int{1, 2, 5, 40} {
+			switcher, l := layout{keys[0].Shape, level, cores}, layout{shape, level, cores}
+			small := hold(t, make([]byte, count*device.SmallBytes(l)))
+			combined, results := hold(t, make([]block, count)), hold(t, make([]block, 2*count))
+			in, sums, terms := hold(t, src), hold(t, w.Sums), hold(t, w.Terms)
 
-		s, done := new(stream), new(event)
-		require.NoError(t, s.Combine(&device.Combine{Count: count, Dst: combined, Src: in, Sums: sums, Terms: terms, Slots: hold(t, slots)}))
-		require.NoError(t, s.Keyswitch(&device.Keyswitch{Count: count, Layout: switcher, Key: hold(t, images[0]), Dst: small, Src: in, Sums: sums, Terms: terms, Scratch: scratch}))
-		require.NoError(t, s.Bootstrap(&device.Bootstrap{
-			Count: count, Layout: l, Key: key, Dst: results, Src: small, Scratch: scratch,
-			Rotations: hold(t, w.Rotations), Outputs: hold(t, w.Outputs), Tables: hold(t, []scheme.Table{{}, *table}),
-		}))
-		require.NoError(t, s.Record(done))
-		require.NoError(t, done.Sync())
-		require.True(t, slices.Equal(wantSums, view[block](combined)), "sums on %d cores", cores)
-		require.True(t, slices.Equal(want, view[block](results)), "lookups on %d cores", cores)
+			s, done := new(stream), new(event)
+			require.NoError(t, s.Combine(&device.Combine{Count: count, Dst: combined, Src: in, Sums: sums, Terms: terms, Slots: hold(t, slots)}))
+			require.NoError(t, s.Keyswitch(&device.Keyswitch{Count: count, Layout: switcher, Key: hold(t, rows), Dst: small, Src: in, Sums: sums, Terms: terms, Scratch: hold(t, make([]byte, switcher.Scratch(count)))}))
+			require.NoError(t, s.Bootstrap(&device.Bootstrap{
+				Count: count, Layout: l, Key: key, Dst: results, Src: small, Scratch: hold(t, make([]byte, l.Scratch(count))),
+				Rotations: hold(t, w.Rotations), Outputs: hold(t, w.Outputs), Tables: hold(t, []scheme.Table{{}, *table}),
+			}))
+			require.NoError(t, s.Record(done))
+			require.NoError(t, done.Sync())
+			require.True(t, slices.Equal(wantSums, view[block](combined)), "sums, %v on %d cores", level, cores)
+			require.True(t, slices.Equal(want, view[block](results)), "lookups, %v on %d cores", level, cores)
+		}
 	}
 }
 
@@ -103,7 +122,7 @@ func TestLayoutKeepsTheContract(t *testing.T) {
 	for part := range scheme.Public {
 		shape, err := scheme.ShapeOf(params.Default, part)
 		require.NoError(t, err)
-		l := layout{shape, 6}
+		l := layout{shape, simd.Active(), 6}
 		for _, n := range l.KeyPieces() {
 			require.LessOrEqual(t, n, device.MaxKeyPiece)
 			require.Zero(t, n%device.Alignment)

@@ -1,17 +1,15 @@
 package cpu
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/team"
 )
 
 // Each kernel reads its launch at once, and returns the work to queue.
-
-// maxBatch lookups share one pass over the key. Their accumulators take 128 KiB,
-// which leaves a core's second-level cache to the key.
-const maxBatch = 4
 
 type block = [scheme.BlockWords]uint64
 
@@ -37,74 +35,94 @@ func form(dst []uint64, src []block, sum device.Sum, terms []device.Term) {
 	}
 }
 
+// keyswitch makes a task of each batch of blocks. If those are too few for the
+// cores, it divides the key among several tasks and adds up their results.
 func keyswitch(l *device.Keyswitch) func() {
 	layout := l.Layout.(layout)
-	key := device.View[uint32](layout.key(l.Key))
+	key, width := device.View[uint32](layout.key(l.Key)), layout.shape.SmallWords
 	dst, src, scratch := view[uint32](l.Dst), view[block](l.Src), view[byte](l.Scratch)
 	sums, terms := view[device.Sum](l.Sums)[:l.Count], view[device.Term](l.Terms)
 	return func() {
-		layout.batches(len(sums), scratch, func(first, n int, scratch []byte) {
-			blocks := device.View[uint64](scratch)[:n*scheme.BlockWords]
-			for i, sum := range sums[first:][:n] {
-				form(blocks[i*scheme.BlockWords:][:scheme.BlockWords], src, sum, terms)
+		batches := ceilDiv(len(sums), scheme.SwitchBatch)
+		parts := min(ceilDiv(tasksPerCore*layout.cores, batches), layout.cores, maxTeam)
+		most := ceilDiv(len(sums), batches)
+		var next atomic.Int64
+		var mu sync.Mutex
+		clear(dst[:len(sums)*width])
+		scheme.Parallel(min(batches*parts, layout.cores), func(core int) {
+			room := scratch[core*most*layout.scratchBytes():][:most*layout.scratchBytes()]
+			partial, blocks := device.View[uint32](room[:4*most*width]), device.View[uint64](room[4*most*width:])
+			for task := int(next.Add(1)) - 1; task < batches*parts; task = int(next.Add(1)) - 1 {
+				first, end := team.Portion(len(sums), task/parts, batches)
+				for i, sum := range sums[first:end] {
+					form(blocks[i*scheme.BlockWords:][:scheme.BlockWords], src, sum, terms)
+				}
+				from, to := team.Portion(scheme.Stretches, task%parts, parts)
+				scheme.SwitchStretches(layout.level, layout.shape, partial, blocks[:(end-first)*scheme.BlockWords], key, from, to)
+				mu.Lock()
+				for j, x := range partial[:(end-first)*width] {
+					dst[first*width+j] += x
+				}
+				mu.Unlock()
 			}
-			scheme.SwitchKeys(layout.shape, dst[first*layout.shape.SmallWords:], blocks, key)
 		})
 	}
 }
 
+// tasksPerCore keeps a last round that is not full from costing much.
+const tasksPerCore = 4
+
 func bootstrap(l *device.Bootstrap) func() {
-	switch s := l.Layout.Shape(); {
+	switch s, level := l.Layout.Shape(), l.Layout.(layout).level; {
 	case s.Limbs == 2:
-		return rotate[scheme.Squash](l)
+		return rotate(l, inTurn[scheme.Squash])
+	case s.GroupBits == 1 && level == nil:
+		return rotate(l, inTurn[scheme.Classic])
 	case s.GroupBits == 1:
-		return rotate[scheme.Classic](l)
+		return rotate(l, func(l layout, _ *team.Member, batch []scheme.Classic, key []float64, small []uint32) {
+			scheme.RotateClassic(l.level, l.shape, batch, key, small)
+		})
+	case level == nil:
+		return rotate(l, inTurn[scheme.MultiBit])
 	}
-	return rotate[scheme.MultiBit](l)
+	return rotate(l, func(l layout, m *team.Member, batch []scheme.MultiBit, key []float64, small []uint32) {
+		scheme.RotateMultiBit(l.level, l.shape, m, batch, key, small)
+	})
 }
 
-func rotate[A any, P interface {
+type accumulator[A any] interface {
 	*A
 	scheme.Accumulator
-}](l *device.Bootstrap) func() {
+}
+
+// inTurn takes a batch through all its steps, each accumulator in turn.
+func inTurn[A any, P accumulator[A]](l layout, _ *team.Member, batch []A, key []float64, small []uint32) {
+	words := len(key) / l.shape.Steps()
+	for step := range l.shape.Steps() {
+		for i := range batch {
+			P(&batch[i]).Step(l.shape, key[step*words:][:words], small[i*l.shape.SmallWords:], step)
+		}
+	}
+}
+
+func rotate[A any, P accumulator[A]](l *device.Bootstrap, steps func(l layout, m *team.Member, batch []A, key []float64, small []uint32)) func() {
 	layout := l.Layout.(layout)
 	shape, key := layout.shape, device.View[float64](layout.key(l.Key))
 	dst, src, scratch := view[uint64](l.Dst), view[uint32](l.Src), view[byte](l.Scratch)
 	rotations, outputs := view[device.Rotation](l.Rotations)[:l.Count], view[device.Output](l.Outputs)
-	tables := view[scheme.Table](l.Tables)
-	stepWords, blockWords := len(key)/shape.Steps(), shape.BlockWords()
+	tables, blockWords := view[scheme.Table](l.Tables), shape.BlockWords()
 	return func() {
-		layout.batches(len(rotations), scratch, func(first, n int, scratch []byte) {
-			accs, small := device.View[A](scratch)[:n], src[first*shape.SmallWords:]
-			for i, r := range rotations[first:][:n] {
-				P(&accs[i]).Start(shape, &tables[r.Table], small[i*shape.SmallWords:])
-			}
-			for step := range shape.Steps() {
-				for i := range accs {
-					P(&accs[i]).Step(shape, key[step*stepWords:][:stepWords], small[i*shape.SmallWords:], step)
+		layout.batches(len(rotations), scratch, func(m *team.Member, first, end int, scratch []byte) {
+			rotations, batch, small := rotations[first:end], device.View[A](scratch), src[first*shape.SmallWords:]
+			m.Each(len(batch), func(i int) {
+				P(&batch[i]).Start(shape, &tables[rotations[i].Table], small[i*shape.SmallWords:])
+			})
+			steps(layout, m, batch, key, small)
+			m.Each(len(batch), func(i int) {
+				for _, out := range outputs[rotations[i].First:][:rotations[i].Count] {
+					P(&batch[i]).Extract(dst[int(out.Slot)*blockWords:][:blockWords], int(out.Box), out.Offset)
 				}
-			}
-			for i, r := range rotations[first:][:n] {
-				for _, out := range outputs[r.First:][:r.Count] {
-					P(&accs[i]).Extract(dst[int(out.Slot)*blockWords:][:blockWords], int(out.Box), out.Offset)
-				}
-			}
+			})
 		})
 	}
-}
-
-// batches deals count lookups out to the cores, each with its own part of
-// scratch. Batches are nearly equal, and as many for each core.
-func (l layout) batches(count int, scratch []byte, do func(first, n int, scratch []byte)) {
-	cores := min(count, l.cores)
-	batches := cores * ceilDiv(count, cores*maxBatch)
-	size, longer := count/batches, count%batches
-	room := ceilDiv(count, batches) * l.scratchBytes()
-	var next atomic.Int64
-	scheme.Parallel(cores, func(core int) {
-		for i := int(next.Add(1)) - 1; i < batches; i = int(next.Add(1)) - 1 {
-			first := i*size + min(i, longer)
-			do(first, (i+1)*size+min(i+1, longer)-first, scratch[core*room:][:room])
-		}
-	})
 }

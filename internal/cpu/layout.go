@@ -2,40 +2,43 @@ package cpu
 
 import (
 	"slices"
-	"time"
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/simd"
 )
 
-// A layout holds a key as package scheme expands it, piece after piece.
+// A layout holds a key as package scheme expands it, piece after piece. For the
+// vector routines each step of a rotation is arranged further.
 type layout struct {
 	shape scheme.Shape
+	level *simd.Level
 	cores int
 }
 
 func (l layout) Shape() scheme.Shape { return l.shape }
-func (l layout) Width() int          { return l.cores }
 
-// keyRate is the bytes of key that one core gets through in a microsecond, in
-// portable Go on x86-64. It is from a multi-bit rotation; the workers of a group
-// are alike, so only its order of magnitude matters.
-const keyRate = 4000
-
-func (l layout) Cost(count int) time.Duration {
-	pieces, bytes := l.shape.Pieces()
-	return time.Duration(ceilDiv(count, l.cores)*pieces) * time.Duration(bytes) * time.Microsecond / keyRate
+// Width counts several lookups to a core where one would leave it waiting for the
+// key.
+func (l layout) Width() int {
+	if l.vectorRotation() {
+		return l.cores * fullBatch / 2
+	}
+	return l.cores
 }
 
 func (l layout) Scratch(count int) int {
-	return min(count, l.cores) * min(ceilDiv(count, l.cores), maxBatch) * l.scratchBytes()
+	if l.shape.Kind == scheme.Switches {
+		return l.cores * min(count, scheme.SwitchBatch) * l.scratchBytes()
+	}
+	return min(count, l.cores) * min(ceilDiv(count, l.cores), l.maxBatch()) * l.scratchBytes()
 }
 
-// scratchBytes is what one lookup needs: a block, or an accumulator.
+// scratchBytes is what one lookup needs: a block and its result, or an accumulator.
 func (l layout) scratchBytes() int {
 	switch {
 	case l.shape.Kind == scheme.Switches:
-		return scheme.BlockBytes
+		return (scheme.BlockBytes+63)&^63 + 4*l.shape.SmallWords
 	case l.shape.Limbs == 2:
 		return device.SizeOf[scheme.Squash]()
 	case l.shape.GroupBits == 1:
@@ -53,7 +56,19 @@ func (l layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
 	if l.shape.Kind == scheme.Switches {
 		return key.ExpandSlab(device.View[uint32](dst), piece)
 	}
-	return key.ExpandPiece(device.View[float64](dst), piece)
+	words := device.View[float64](dst)
+	if err := key.ExpandPiece(words, piece); err != nil {
+		return err
+	}
+	if l.vectorRotation() {
+		l.level.Arrange(words)
+	}
+	return nil
+}
+
+// vectorRotation reports whether whole rotations run in vector instructions.
+func (l layout) vectorRotation() bool {
+	return l.level != nil && l.shape.Kind == scheme.Rotates && l.shape.Limbs == 1
 }
 
 // key returns the key at the start of a span.

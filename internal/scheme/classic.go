@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/radixlut/radixlut/internal/fft"
+	"github.com/radixlut/radixlut/internal/simd"
 )
 
 // A Classic is the [Accumulator] for one key bit at a time: a GLWE ciphertext,
 // modulo 2³². Against 64-bit words that adds 0.2 % to the output's variance.
 type Classic struct {
-	words [2][N]uint32 // mask, body
+	rings [2]simd.Ring // mask, body
 	polys [2]fft.Poly
 }
 
@@ -31,24 +32,17 @@ func classicSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
 }
 
 func (a *Classic) Start(s Shape, table *Table, small []uint32) {
-	clear(a.words[0][:])
+	clear(a.rings[0].Words[:])
 	body := switchBody(s, small)
-	for j := range a.words[1] {
-		a.words[1][j] = uint32(table.coefficient(j, body) >> 32)
+	for j := range a.rings[1].Words {
+		a.rings[1].Words[j] = uint32(table.coefficient(j, body) >> 32)
 	}
 }
 
 // Step adds the external product of the key bit with X^degree·a - a.
 func (a *Classic) Step(_ Shape, key []float64, small []uint32, step int) {
-	degree := uint(switchWord(small[step]))
-	for p := range a.words {
-		words := &a.words[p]
-		for j, own := range words {
-			from := uint(j) - degree
-			sign := -uint32(from / N % 2)
-			difference := words[from%N] ^ sign - sign - own
-			a.polys[p][j] = float64(int32(difference+1<<(31-classicDigitBits)) >> (32 - classicDigitBits))
-		}
+	for p := range a.rings {
+		differences(&a.polys[p], &a.rings[p].Words, switchWord(small[step]))
 	}
 	mask, body := fft.Forward(&a.polys[0]), fft.Forward(&a.polys[1])
 	for f := range fft.Points {
@@ -56,8 +50,18 @@ func (a *Classic) Step(_ Shape, key []float64, small []uint32, step int) {
 	}
 	for p, spectrum := range [2]*fft.Spectrum{mask, body} {
 		for j, y := range fft.Inverse(spectrum) {
-			a.words[p][j] += uint32(saturate(y))
+			a.rings[p].Words[j] += uint32(saturate(y))
 		}
+	}
+}
+
+// differences sets p to the digits of X^degree·words - words.
+func differences(p *fft.Poly, words *[N]uint32, degree uint16) {
+	for j, own := range words {
+		from := uint(j) - uint(degree)
+		sign := -uint32(from / N % 2)
+		difference := words[from%N] ^ sign - sign - own
+		p[j] = float64(int32(difference+1<<(31-classicDigitBits)) >> (32 - classicDigitBits))
 	}
 }
 
@@ -75,9 +79,9 @@ func saturate(y float64) int64 {
 
 func (a *Classic) Extract(block []uint64, box int, offset uint64) {
 	var mask [N]uint32
-	extractMask(mask[:], a.words[0][:], box*boxWidth)
+	extractMask(mask[:], a.rings[0].Words[:], box*boxWidth)
 	for j, x := range &mask {
 		block[j] = uint64(x) << 32
 	}
-	block[N] = uint64(a.words[1][box*boxWidth])<<32 + offset
+	block[N] = uint64(a.rings[1].Words[box*boxWidth])<<32 + offset
 }

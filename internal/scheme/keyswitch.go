@@ -1,5 +1,7 @@
 package scheme
 
+import "github.com/radixlut/radixlut/internal/simd"
+
 // SlabRows is the number of rows in one piece of a keyswitch key.
 const SlabRows = 64
 
@@ -23,25 +25,58 @@ func (k *Key) ExpandSlab(dst []uint32, slab int) error {
 }
 
 // SwitchKeys switches each block of src to the small key, modulo 2³²: the result
-// is (0, b) - Σ digit·row. key holds every slab, and the blocks share one pass
-// over it. The arithmetic is exact, so its order is free.
+// is (0, b) - Σ digit·row. key holds every slab.
 func SwitchKeys(s Shape, dst []uint32, src []uint64, key []uint32) {
-	width, count := s.SmallWords, len(src)/BlockWords
-	clear(dst[:count*width])
-	for c := range count {
-		dst[c*width+s.Dimension] = round32(src[c*BlockWords+N])
-	}
-	var buffer [32]int8
-	digits := buffer[:s.Gadget.Levels]
-	for i := range N {
-		for c := range count {
-			decompose(digits, src[c*BlockWords+i], s.Gadget.BaseLog)
-			out := dst[c*width:][:width]
-			for level, d := range digits {
-				for j, x := range key[(i*len(digits)+level)*width:][:len(out)] {
-					out[j] -= uint32(d) * x
+	SwitchStretches(nil, s, dst, src, key, 0, Stretches)
+}
+
+// Stretches is the number of parts in which [SwitchStretches] takes a mask. Each
+// has a whole number of the groups of rows that a vector routine takes.
+const Stretches = N / simd.Rows
+
+// SwitchBatch blocks share one pass over a keyswitch key.
+const SwitchBatch = 16
+
+// SwitchStretches sets dst to the terms of [SwitchKeys] that come from stretches
+// [from, to) of each mask, the first of which brings the body. The arithmetic is
+// exact, so the terms can be added in any order.
+func SwitchStretches(l *simd.Level, s Shape, dst []uint32, src []uint64, key []uint32, from, to int) {
+	const maxLevels = 32
+	var digits [SwitchBatch][simd.Rows * maxLevels]int8
+	width, levels := s.SmallWords, s.Gadget.Levels
+	for len(src) > 0 {
+		count := min(len(src)/BlockWords, SwitchBatch)
+		clear(dst[:count*width])
+		for stretch := from; stretch < to; stretch++ {
+			for c := range count {
+				block := src[c*BlockWords:]
+				if stretch == 0 {
+					dst[c*width+s.Dimension] = round32(block[N])
+				}
+				for i, x := range block[stretch*simd.Rows:][:simd.Rows] {
+					decompose(digits[c][i*levels:][:levels], x, s.Gadget.BaseLog)
 				}
 			}
+			for first := 0; first < simd.Rows*levels; first += simd.Rows {
+				rows := key[(stretch*simd.Rows*levels+first)*width:]
+				for c := range count {
+					sum, digits := dst[c*width:][:width], (*[simd.Rows]int8)(digits[c][first:])
+					if l != nil {
+						l.SubtractRows(sum, rows, digits, c, count)
+					} else {
+						subtractRows(sum, rows, digits)
+					}
+				}
+			}
+		}
+		dst, src = dst[count*width:], src[count*BlockWords:]
+	}
+}
+
+func subtractRows(sum, key []uint32, digits *[simd.Rows]int8) {
+	for row, d := range digits {
+		for j, x := range key[row*len(sum):][:len(sum)] {
+			sum[j] -= uint32(d) * x
 		}
 	}
 }

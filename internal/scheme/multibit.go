@@ -4,13 +4,12 @@ import (
 	"math"
 
 	"github.com/radixlut/radixlut/internal/fft"
+	"github.com/radixlut/radixlut/internal/simd"
 )
 
-// A MultiBit is the [Accumulator] for groups of four key bits: a GLWE ciphertext
-// in units of [TableUnit], not reduced.
-type MultiBit struct {
-	polys [2]fft.Poly // mask, body
-}
+// A MultiBit is the [Accumulator] for groups of four key bits: a GLWE ciphertext,
+// mask first, in units of [TableUnit] and not reduced.
+type MultiBit simd.Operand
 
 // multiBitSpectrum transforms a polynomial of the key, in p. Its scale makes an
 // inverse transform come out in the accumulator's unit.
@@ -18,28 +17,37 @@ func multiBitSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
 	for j, x := range words {
 		p[j] = float64(int64(x)) * (1.0 / TableUnit / fft.Points)
 	}
+	if l := simd.Active(); l != nil {
+		return l.Forward(p)
+	}
 	return fft.Forward(p)
 }
 
 func (a *MultiBit) Start(s Shape, table *Table, small []uint32) {
-	clear(a.polys[0][:])
+	clear(a.Polys[0][:])
 	body := switchBody(s, small)
-	for j := range a.polys[1] {
-		a.polys[1][j] = float64(int64(table.coefficient(j, body)) >> (64 - digitBits))
+	for j := range a.Polys[1] {
+		a.Polys[1][j] = float64(int64(table.coefficient(j, body)) >> (64 - digitBits))
 	}
 }
 
 // Step replaces the accumulator by its external product with the bundle
 // Σ X^degree·GGSW, of which the one term that the key bits select is not zero.
 func (a *MultiBit) Step(_ Shape, key []float64, small []uint32, step int) {
-	for p := range a.polys {
-		for j, y := range &a.polys[p] {
-			a.polys[p][j] = digit(y)
+	for p := range a.Polys {
+		for j, y := range &a.Polys[p] {
+			a.Polys[p][j] = digit(y)
 		}
 	}
-	mask, body := fft.Forward(&a.polys[0]), fft.Forward(&a.polys[1])
+	mask, body := fft.Forward(&a.Polys[0]), fft.Forward(&a.Polys[1])
+	a.Degrees = switchGroup(small, step)
+	applyBundle(key, &a.Degrees, mask, body)
+	fft.Inverse(mask)
+	fft.Inverse(body)
+}
 
-	tables, degrees := fft.Constants(), switchGroup(small, step)
+func applyBundle(key []float64, degrees *[Subsets]uint16, mask, body *fft.Spectrum) {
+	tables := fft.Constants()
 	var monomials [Subsets]complex128
 	var bundle [matrixWords]float64
 	for f := range fft.Points {
@@ -52,8 +60,6 @@ func (a *MultiBit) Step(_ Shape, key []float64, small []uint32, step int) {
 		}
 		applyMatrix(&bundle, mask, body, f)
 	}
-	fft.Inverse(mask)
-	fft.Inverse(body)
 }
 
 // bundleEntry returns one entry of the bundle at one frequency. The four real
@@ -93,11 +99,11 @@ func digit(y float64) float64 {
 
 func (a *MultiBit) Extract(block []uint64, box int, offset uint64) {
 	var mask [N]uint64
-	for j, y := range &a.polys[0] {
+	for j, y := range &a.Polys[0] {
 		mask[j] = torus(y)
 	}
 	extractMask(block, mask[:], box*boxWidth)
-	block[N] = torus(a.polys[1][box*boxWidth]) + offset
+	block[N] = torus(a.Polys[1][box*boxWidth]) + offset
 }
 
 // torus converts y to a word, keeping 32 bits below the unit. All but the last

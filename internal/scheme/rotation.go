@@ -79,12 +79,13 @@ func switchWord(a uint32) uint16 { return uint16((a + 1<<(switchShift-1)) >> swi
 // It sums the mask words and then rounds, once. Rounding first would still
 // decrypt, but would fail with probability 2⁻⁷².
 func switchGroup(small []uint32, step int) (degrees [Subsets]uint16) {
-	for subset := range degrees {
-		var sum uint32
-		for i, a := range small[step*GroupBits:][:GroupBits] {
-			sum += a * uint32(subset>>(GroupBits-1-i)&1)
+	var sums [Subsets]uint32
+	for i := range GroupBits { // the last word is the lowest bit of a subset
+		a := small[(step+1)*GroupBits-1-i]
+		for rest := range 1 << i {
+			sums[1<<i+rest] = sums[rest] + a
+			degrees[1<<i+rest] = switchWord(sums[rest] + a)
 		}
-		degrees[subset] = switchWord(sum)
 	}
 	return degrees
 }

@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"time"
+
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// A speed is the bytes of each kind of key that one core works through in a
+// microsecond, for one lookup of a full batch.
+type speed struct{ keyswitch, multiBit, classic, squashing int }
+
+// speeds are from BenchmarkLaunch on a Zen 5 core. The workers of a group are
+// alike, so only their order of magnitude matters elsewhere.
+var speeds = map[string]speed{
+	"portable": {7_000, 4_300, 1_000, 500},
+	"avx2":     {130_000, 48_000, 7_000, 500},
+	"avx512":   {135_000, 86_000, 13_500, 500},
+}
+
+// memorySpeed is the bytes that one core fetches in a microsecond.
+const memorySpeed = 25_000
+
+// Cost is the time of the arithmetic, or that of reading the key if it is longer.
+func (l layout) Cost(count int) time.Duration {
+	if count == 0 {
+		return 0
+	}
+	speed := speeds[l.level.String()]
+	rate := speed.multiBit
+	switch {
+	case l.shape.Kind == scheme.Switches:
+		rate = speed.keyswitch
+	case l.shape.Limbs == 2:
+		rate = speed.squashing
+	case l.shape.GroupBits == 1:
+		rate = speed.classic
+	}
+
+	pieces, bytes := l.shape.Pieces()
+	key := time.Duration(pieces) * time.Duration(bytes) * time.Microsecond
+	lookup, pass := key/time.Duration(rate), key/memorySpeed
+	if l.shape.Kind == scheme.Switches || l.inTeams(count) {
+		return max(time.Duration(count)*lookup/time.Duration(l.cores), pass/time.Duration(min(l.cores, maxTeam)))
+	}
+	return max(time.Duration(ceilDiv(count, l.cores))*lookup, pass)
+}

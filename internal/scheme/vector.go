@@ -1,0 +1,57 @@
+package scheme
+
+import (
+	"unsafe"
+
+	"github.com/radixlut/radixlut/internal/fft"
+	"github.com/radixlut/radixlut/internal/simd"
+	"github.com/radixlut/radixlut/internal/team"
+)
+
+// The functions here take a batch of started accumulators through every step, in
+// vector instructions, with the result of their Step methods. key has all the
+// pieces, each after [simd.Level.Arrange], and small the batch's ciphertexts.
+
+// MultiBitLoops returns the number of loops that [RotateMultiBit] shares.
+func MultiBitLoops(s Shape) int { return 2*s.Steps() + 1 }
+
+// RotateMultiBit is called by each member of a team. They divide the transforms
+// by polynomial and the products by frequency, so the team reads the key once.
+func RotateMultiBit(l *simd.Level, s Shape, m *team.Member, batch []MultiBit, key []float64, small []uint32) {
+	operands := unsafe.Slice((*simd.Operand)(&batch[0]), len(batch))
+	steps := s.Steps()
+	for step := range steps {
+		// One step's last transform and the next one's first find the
+		// polynomial in the first-level cache.
+		m.Each(2*len(batch), func(i int) {
+			a := &batch[i/2]
+			if step > 0 {
+				l.Inverse((*fft.Spectrum)(&a.Polys[i%2]))
+			}
+			l.ForwardDigits(&a.Polys[i%2])
+			if i%2 == 1 {
+				a.Degrees = switchGroup(small[i/2*s.SmallWords:], step)
+			}
+		})
+		m.Share(fft.Points/l.Lanes(), func(from, to int) { l.Bundle(operands, key[step*(len(key)/steps):], from, to) })
+	}
+	m.Each(2*len(batch), func(i int) { l.Inverse((*fft.Spectrum)(&batch[i/2].Polys[i%2])) })
+}
+
+// RotateClassic runs on one core: a step is too short to divide.
+func RotateClassic(l *simd.Level, s Shape, batch []Classic, key []float64, small []uint32) {
+	polys, steps := &batch[0].polys, s.Steps() // nothing in them outlasts a step
+	for step := range steps {
+		for i := range batch {
+			rings := &batch[i].rings
+			for p := range rings {
+				l.Differences(&polys[p], &rings[p], switchWord(small[i*s.SmallWords+step]))
+				l.Forward(&polys[p])
+			}
+			l.Multiply(polys, key[step*(len(key)/steps):])
+			for p := range rings {
+				l.Accumulate(&rings[p], l.Inverse((*fft.Spectrum)(&polys[p])))
+			}
+		}
+	}
+}

@@ -1,0 +1,30 @@
+//go:build !purego
+
+package simd
+
+import "github.com/klauspost/cpuid/v2"
+
+var (
+	avx2 = &Level{
+		name: "avx2", lanes: 4, cosines: cosinesFor(4),
+		forward: forwardAVX2, forwardDigits: forwardDigitsAVX2, inverse: inverseAVX2,
+		bundle: bundleAVX2, multiply: multiplyAVX2,
+		differences: differencesAVX2, accumulate: accumulateAVX2, subtractRows: subtractRowsAVX2,
+	}
+	avx512 = &Level{
+		name: "avx512", lanes: 8, cosines: cosinesFor(8),
+		forward: forwardAVX512, forwardDigits: forwardDigitsAVX512, inverse: inverseAVX512,
+		bundle: bundleAVX512, multiply: multiplyAVX512,
+		differences: differencesAVX512, accumulate: accumulateAVX512, subtractRows: subtractRowsAVX512,
+	}
+)
+
+func supported() []*Level {
+	switch {
+	case !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3):
+		return nil
+	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL):
+		return []*Level{avx2}
+	}
+	return []*Level{avx2, avx512}
+}
