@@ -65,6 +65,7 @@ type ServerKey struct {
 	owner    Owner
 	forTests bool
 	parts    [Parts]*Key
+	absent   [Parts]error // why a part is missing, if there is more to say
 }
 
 // NewServerKey returns a key with the given parts, which have the owner's
@@ -82,6 +83,13 @@ func (k *ServerKey) With(parts ...*Key) *ServerKey {
 	return &more
 }
 
+// Without returns a copy of k that lacks a part, for the given reason.
+func (k *ServerKey) Without(part Part, reason error) *ServerKey {
+	less := *k
+	less.parts[part], less.absent[part] = nil, reason
+	return &less
+}
+
 // Owner returns the parameter set and the identifier of k.
 func (k *ServerKey) Owner() Owner { return k.owner }
 
@@ -90,10 +98,13 @@ func (k *ServerKey) ForTests() bool { return k.forTests }
 
 // Key returns one part of k, or [ErrNoPart].
 func (k *ServerKey) Key(part Part) (*Key, error) {
-	if k.parts[part] == nil {
-		return nil, fmt.Errorf("%w: the server key has no %v", ErrNoPart, part)
+	switch {
+	case k.parts[part] != nil:
+		return k.parts[part], nil
+	case k.absent[part] != nil:
+		return nil, fmt.Errorf("%w: %w", ErrNoPart, k.absent[part])
 	}
-	return k.parts[part], nil
+	return nil, fmt.Errorf("%w: the server key has no %v", ErrNoPart, part)
 }
 
 // Zeros returns how many public encryptions of zero [ServerKey.Zero] has.

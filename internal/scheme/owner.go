@@ -22,7 +22,16 @@ type Owner struct {
 	ID     KeyID
 }
 
-func (o Owner) String() string { return fmt.Sprintf("key %v (%v)", o.ID, o.Params) }
+// Imported reports whether the keys come from TFHE-rs, which gives them no
+// identifier. All such keys of one parameter set are one Owner.
+func (o Owner) Imported() bool { return o.ID == KeyID{} && o.Params != params.Set{} }
+
+func (o Owner) String() string {
+	if o.Imported() {
+		return fmt.Sprintf("a TFHE-rs key (%v)", o.Params)
+	}
+	return fmt.Sprintf("key %v (%v)", o.ID, o.Params)
+}
 
 // Check returns [ErrWrongKey], naming both sides, unless value is o.
 func (o Owner) Check(value Owner) error {

@@ -1,0 +1,59 @@
+//! TFHE-rs as a client of radixlut, and as a yardstick. It is a test tool: it
+//! trusts its arguments, and leaves secret keys readable.
+
+#[macro_use]
+mod files;
+
+mod bench;
+mod eval;
+mod keys;
+mod values;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const USAGE: &str = "usage:
+  peer keygen  DIR SET [PART...]          client.key, server.key, public.key, public.seeded
+  peer encrypt DIR FORM FILE TYPE=VALUE...
+  peer decrypt DIR TYPE=FILE...           loads each with the conformance check
+  peer open    DIR FILE TYPE...           decrypts a compressed list
+  peer expand  DIR FILE TYPE...           decrypts a compact list, if it conforms
+  peer random  DIR SEED DRAW...           draws from a hexadecimal seed and decrypts
+  peer eval    DIR                        runs lines of OP TYPE X Y from stdin
+  peer bench   [cpu|gpu] [SET...]         prints a JSON line for each benchmark
+
+SET:  classic, gaussian, multibit, small-classic, small-multibit, ks32,
+      cpu-group-2, cpu-group-3, cpu-group-4
+PART: casting, casting-to-big, compression, random, squashing, rerandomization
+FORM: plain, seeded, trivial, carries (one value); compact, packed, compressed (a list)
+TYPE: bool, u8, i8, u32, i32, u64, u256 (in hexadecimal, after 0x)
+DRAW: a TYPE, u64:BITS or below:BOUND";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let outcome = match args[..] {
+        ["keygen", dir, set, ref parts @ ..] => keys::generate(dir, set, parts),
+        ["encrypt", dir, form, file, ref items @ ..] => values::encrypt(dir, form, file, items),
+        ["decrypt", dir, ref files @ ..] => values::decrypt(dir, files),
+        ["open", dir, file, ref types @ ..] => values::open(dir, file, types),
+        ["expand", dir, file, ref types @ ..] => values::expand(dir, file, types),
+        ["random", dir, seed, ref types @ ..] => values::random(dir, seed, types),
+        ["eval", dir] => eval::run(dir),
+        ["bench"] => bench::run("cpu", &[]),
+        ["bench", backend, ref sets @ ..] => bench::run(backend, sets),
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("peer: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package tfhers
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/radixlut/radixlut/internal/bincode"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/radix"
+)
+
+// ReadPublicKey reads a CompactPublicKey or a CompressedCompactPublicKey. set is
+// that of the server key.
+func ReadPublicKey(file io.Reader, set params.Set) (*radix.PublicKey, error) {
+	r := open(file, set, bincode.PublicKey, bincode.SeededPublicKey)
+	r.Tags(string(r.Kind), 1, 0)
+	var found publicKey
+	if r.Kind == bincode.SeededPublicKey {
+		found = r.seededPublicKey()
+	} else {
+		found = r.plainPublicKey()
+	}
+	r.skipBlob()
+	if err := r.End(); err != nil {
+		return nil, err
+	}
+	// A key under the big secret is the kind that also re-randomizes.
+	part := scheme.Public
+	if found.under == scheme.BigSecret {
+		part = scheme.Rerandomizing
+	}
+	key, err := found.as(set, part)
+	if err != nil {
+		return nil, err
+	}
+	return (*radix.PublicKey)(value.NewPublicKey(owner(set), false, key)), nil
+}
+
+// A publicKey is as a file gives it.
+type publicKey struct {
+	publicParameters
+	mask scheme.Masks
+	body []uint64
+}
+
+type publicParameters struct {
+	dimension int
+	noise     params.Distribution
+	under     scheme.Secret
+}
+
+func (r reader) publicParameters() publicParameters {
+	r.Tags("public key parameters", 1)
+	p := publicParameters{dimension: r.Num(), noise: r.noise()}
+	r.moduli()
+	r.nativeModulus()
+	p.under = r.expansion()
+	r.Flag(3) // the proofs that the key is fit for
+	return p
+}
+
+func (r reader) seededPublicKey() (k publicKey) {
+	r.Tags("seeded public key", 0, 1, 0, 0)
+	k.body = r.Words()
+	polynomials := r.Num()
+	k.mask = r.seed()
+	r.nativeModulus()
+	if k.publicParameters = r.publicParameters(); polynomials != 2 || len(k.body) != k.dimension {
+		r.Damaged("a public key does not have the dimension of its parameters")
+	}
+	return k
+}
+
+func (r reader) plainPublicKey() (k publicKey) {
+	r.Tags("public key", 0, 1, 0, 0)
+	words, size := r.Words(), r.Num()
+	k.mask, k.body = storedMask(words[:len(words)/2]), words[len(words)/2:]
+	r.nativeModulus()
+	if k.publicParameters = r.publicParameters(); size != k.dimension || len(words) != 2*size {
+		r.Damaged("a public key does not have the dimension of its parameters")
+	}
+	return k
+}
+
+// storedMask is the mask of a key that has one row and no seed.
+type storedMask []uint64
+
+func (m storedMask) Row(dst []uint64, _ int) { copy(dst, m) }
+
+// as returns k as a part of a key set, if it has that part's shape.
+func (k publicKey) as(set params.Set, part scheme.Part) (*scheme.Key, error) {
+	shape, err := scheme.ShapeOf(set, part)
+	if err != nil {
+		return nil, err
+	}
+	if k.publicParameters != (publicParameters{shape.RingSize, shape.Noise, shape.To}) {
+		return nil, fmt.Errorf("%w: its public key has dimension %d and noise %s under the %v, where %v needs %d and %s under the %v",
+			ErrUnsupported, k.dimension, noiseName(k.noise), k.under, set, shape.RingSize, noiseName(shape.Noise), shape.To)
+	}
+	return &scheme.Key{Shape: shape, Masks: k.mask, Bodies: scheme.Words(k.body)}, nil
+}

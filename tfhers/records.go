@@ -1,0 +1,150 @@
+package tfhers
+
+import (
+	"crypto/aes"
+	"io"
+
+	"github.com/radixlut/radixlut/internal/bincode"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+const carryModulus = scheme.Boxes / scheme.MessageModulus
+
+// modulus reads a ciphertext modulus, and reports whether it is 2^bits.
+func (r reader) modulus(bits uint64) bool {
+	r.Tags("modulus", 0)
+	low, high, wordBits := r.Word(), r.Word(), r.Word()
+	return low == 0 && high == 0 && wordBits == bits
+}
+
+func (r reader) nativeModulus() {
+	if !r.modulus(64) {
+		r.Unsupported("its ciphertext modulus is not 2^64")
+	}
+}
+
+// moduli reads the moduli of a block's message and carry.
+func (r reader) moduli() {
+	if message, carry := r.Num(), r.Num(); message != scheme.MessageModulus || carry != carryModulus {
+		r.Unsupported("its parameter set has message modulus %d and carry modulus %d, not 4 and 4", message, carry)
+	}
+}
+
+// order reads which key the ciphertexts rest under.
+func (r reader) order() {
+	if r.Flag(2) == 1 {
+		r.Unsupported("its parameter set is PBS_KS, with ciphertexts under the small key, not KS_PBS")
+	}
+}
+
+// variant reads the choice between the usual keyswitch and the 32-bit one.
+func (r reader) variant() {
+	if r.Choice(2) == 1 {
+		r.Unsupported("its parameter set is KS32, with a 32-bit keyswitch, not KS_PBS")
+	}
+}
+
+func (r reader) pattern() {
+	r.Tags("atomic pattern", 0)
+	r.variant()
+	r.order()
+}
+
+// expansion reads which secret the slots of a compact list are under.
+func (r reader) expansion() scheme.Secret {
+	version := r.Version("expansion kind", 0, 1)
+	switch {
+	case r.Choice(2) == 0:
+		return scheme.PublicSecret
+	case version == 0:
+		r.order()
+	default:
+		r.pattern()
+	}
+	return scheme.BigSecret
+}
+
+// seed reads where a stream of masks starts.
+func (r reader) seed() *scheme.Counter {
+	var key [aes.BlockSize]byte
+	if r.Version("seed", 0, 1) == 0 {
+		// Up to 1.5, every stream starts at its second byte.
+		r.Fill(key[:])
+		return scheme.NewCounter(key).Advance(0, 0, 1)
+	}
+	r.Tags("seed", 0, 0)
+	derived := r.Choice(2) == 1
+	r.Tags("seed", 0)
+	var stream *scheme.Counter
+	if derived {
+		stream = scheme.NewXOF(r.Bytes(1 << 12))
+	} else {
+		r.Fill(key[:])
+		stream = scheme.NewCounter(key)
+	}
+	r.Tags("seed", 0, 0)
+	low, high, skip := r.Word(), r.Word(), r.Num()
+	if skip >= aes.BlockSize {
+		r.Damaged("a seed starts at byte %d of an AES block", skip)
+	}
+	return stream.Advance(low, high, skip)
+}
+
+func (r reader) noise() params.Distribution {
+	r.Tags("noise distribution", 0)
+	uniform := r.Choice(2) == 1
+	r.Tags("noise distribution", 0)
+	if uniform {
+		return params.Distribution{BoundLog: int(r.Uint32())}
+	}
+	d := params.Distribution{StdDev: r.Float()}
+	if r.Float() != 0 {
+		r.Unsupported("its Gaussian noise has a mean other than 0")
+	}
+	return d
+}
+
+func (r reader) gadget() params.Gadget { return params.Gadget{BaseLog: r.Num(), Levels: r.Num()} }
+
+// skipNums passes over versioned numbers, whole or real.
+func (r reader) skipNums(n int) {
+	for range n {
+		r.Num()
+	}
+}
+
+// skipBlob passes over the application's own bytes: a tag, or metadata.
+func (r reader) skipBlob() {
+	r.Tags("tag", 0)
+	r.Skip(1)
+}
+
+// A writer writes the same records, for the one kind of block that we have.
+type writer struct{ *bincode.Writer }
+
+func newWriter(kind bincode.Kind) writer { return writer{bincode.NewWriter(kind)} }
+
+func (w writer) array(words []uint64) {
+	w.Words(uint64(len(words)))
+	w.Words(words...)
+}
+
+func (w writer) modulus() {
+	w.Tags(0)
+	w.Words(0, 0, 64)
+}
+
+func (w writer) moduli() { w.Nums(scheme.MessageModulus, carryModulus) }
+
+func (w writer) pattern() { w.Tags(0, 0, 0, 0) }
+
+func (w writer) emptyBlob() {
+	w.Tags(0)
+	w.String("")
+}
+
+func (w writer) flush(to io.Writer) error {
+	_, err := to.Write(*w.Writer)
+	return err
+}

@@ -1,0 +1,151 @@
+package tfhers
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/radixlut/radixlut/internal/bincode"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
+	"github.com/radixlut/radixlut/params"
+	"github.com/radixlut/radixlut/radix"
+)
+
+// ReadValue reads an FheBool, FheUint or FheInt, or the seeded form of one, whose
+// name starts with Compressed. set is that of the key.
+//
+// A block that declares a carry is refused with [radix.ErrRange], and one that
+// declares more noise than a bootstrap leaves with [params.ErrNoise]. Nobody can
+// check that a block keeps the bounds that it declares.
+func ReadValue(file io.Reader, set params.Set) (*radix.Value, error) {
+	r := open(file, set, bincode.Values...)
+	t, readBlock := r.valueHead()
+	var words []uint64
+	for i := 0; r.Err() == nil && i < t.Blocks(); i++ {
+		var bounds scheme.Bounds
+		words, bounds = readBlock(words)
+		r.checkClean(t, i, bounds)
+	}
+	r.skipBlob()
+	if r.Kind == bincode.Bool || r.Kind == bincode.Uint || r.Kind == bincode.Int {
+		r.skipBlob()
+	}
+	if err := r.End(); err != nil {
+		return nil, err
+	}
+	return (*radix.Value)(value.New(owner(set), t, scheme.NewBlocks(words))), nil
+}
+
+// valueHead reads up to the first block, and returns how to read one.
+func (r reader) valueHead() (value.Type, func([]uint64) ([]uint64, scheme.Bounds)) {
+	name := string(r.Kind)
+	switch r.Kind {
+	case bincode.Bool:
+		r.Tags(name, 2, 0, 0)
+		return value.Bool, r.block
+	case bincode.Uint, bincode.Int:
+		r.Tags(name, 2, 0, 0)
+		return r.integer(r.Kind == bincode.Int), r.block
+	case bincode.SeededBool:
+		r.Tags(name, 1, 0)
+		r.seededForm()
+		return value.Bool, r.seededBlock
+	}
+	r.Tags(name, 1, 1)
+	r.seededForm()
+	r.Tags(name, 0)
+	return r.integer(r.Kind == bincode.SeededInt), r.seededBlock
+}
+
+func (r reader) seededForm() {
+	if r.Choice(2) == 1 {
+		r.Unsupported("its %s is modulus-switched, not seeded; decompress it in TFHE-rs, or store it in a %s", r.Kind, bincode.CompressedList)
+	}
+}
+
+// integer reads a number of blocks, which is all that a file says of a width.
+func (r reader) integer(signed bool) value.Type {
+	blocks := r.Count()
+	if blocks < 1 || blocks > value.MaxBits/2 {
+		r.Unsupported("it has an integer of %d blocks, not of 1 to %d", blocks, value.MaxBits/2)
+		blocks = 1
+	}
+	return value.Integer(2*blocks, signed)
+}
+
+// size reads the length of an LWE ciphertext.
+func (r reader) size(words int) {
+	if words != scheme.BlockWords {
+		r.Unsupported("its parameter set has ciphertexts of dimension %d, not %d", words-1, scheme.N)
+	}
+}
+
+func (r reader) block(words []uint64) ([]uint64, scheme.Bounds) {
+	r.Tags("block", 1, 0)
+	r.size(r.Count())
+	words = r.AppendWords(words, scheme.BlockWords)
+	r.nativeModulus()
+	bounds := scheme.Bounds{Degree: r.Num(), Level: r.Num()}
+	r.moduli()
+	r.pattern()
+	return words, bounds
+}
+
+func (r reader) seededBlock(words []uint64) ([]uint64, scheme.Bounds) {
+	r.Tags("seeded block", 1, 0)
+	block := make([]uint64, scheme.BlockWords)
+	block[scheme.N] = r.Word()
+	r.size(r.Num())
+	r.seed().Row(block[:scheme.N], 0)
+	r.nativeModulus()
+	degree := r.Num()
+	r.moduli()
+	r.pattern()
+	return append(words, block...), scheme.Bounds{Degree: degree, Level: r.Num()}
+}
+
+// checkClean lets lower bounds pass, which TFHE-rs gives to its own results.
+func (r reader) checkClean(t value.Type, i int, b scheme.Bounds) {
+	switch {
+	case b.Degree > t.Degree():
+		r.Fail(fmt.Errorf("%w: block %d declares degree %d, and a block of %v holds at most %d; propagate its carries in TFHE-rs",
+			radix.ErrRange, i, b.Degree, t, t.Degree()))
+	case b.Level > 1:
+		r.Fail(fmt.Errorf("%w: block %d declares a noise level above 1; bootstrap it in TFHE-rs", params.ErrNoise, i))
+	}
+}
+
+// WriteValue writes v as an FheBool, FheUint or FheInt that passes the conformance
+// check of TFHE-rs. v must be under a key from TFHE-rs. An item of a list must go
+// through an evaluator first.
+func WriteValue(file io.Writer, v *radix.Value) error {
+	core := (*value.Value)(v)
+	if core.Blocks() == nil {
+		return fmt.Errorf("%w: %v has no blocks of its own to write", radix.ErrOperand, v)
+	}
+	if err := checkOwner(core.Owner()); err != nil {
+		return err
+	}
+	t, kind := core.Type(), bincode.Uint
+	if t == value.Bool {
+		kind = bincode.Bool
+	} else if t.Signed() {
+		kind = bincode.Int
+	}
+	w := newWriter(kind)
+	w.Tags(2, 0, 0)
+	if t != value.Bool {
+		w.Words(uint64(t.Blocks()))
+	}
+	for words := core.Blocks().Words(); len(words) > 0; words = words[scheme.BlockWords:] {
+		w.Tags(1, 0)
+		w.array(words[:scheme.BlockWords])
+		w.modulus()
+		w.Nums(t.Degree(), 1) // the check wants exactly these, even of a block that is constant
+		w.moduli()
+		w.pattern()
+	}
+	w.emptyBlob()
+	w.emptyBlob()
+	return w.flush(file)
+}
