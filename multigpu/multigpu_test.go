@@ -26,7 +26,7 @@ func TestCPU(t *testing.T) {
 	_, server := keys(t, 1)
 	_, err = multigpu.NewGroup(t.Context(), server, d)
 	require.ErrorIs(t, err, multigpu.ErrOutOfMemory)
-	require.Regexp(t, `server key: .* need 7.5 MiB .* limit is 1.0 MiB`, err.Error())
+	require.Regexp(t, `keyswitch key: .* need 1.2 MiB .* limit is 1.0 MiB`, err.Error())
 	require.NoError(t, d.Close())
 
 	_, err = multigpu.NewGroup(t.Context(), server, d)

@@ -40,7 +40,7 @@ func paced(t *testing.T, width int, rounds ...time.Duration) *Group {
 		require.NoError(t, err)
 		layout, err := b.Layout(shape)
 		require.NoError(t, err)
-		g.members = append(g.members, Member{Bootstrap: Replica{Layout: layout}, Direct: true})
+		g.members = append(g.members, Member{Keyswitch: Replica{Layout: layout}, Bootstrap: Replica{Layout: layout}, Direct: true})
 	}
 	return g
 }

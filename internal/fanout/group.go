@@ -12,8 +12,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/params"
@@ -21,8 +19,8 @@ import (
 
 var errNoGroup = errors.New("the group is nil or was never opened")
 
-// A Group is a list of devices that each hold a replica of one server key. It
-// is safe for concurrent use.
+// A Group is a list of devices that each hold a replica of one server key, and
+// run one [Pipeline]. It is safe for concurrent use.
 type Group struct {
 	owner   scheme.Owner
 	members []Member
@@ -36,34 +34,10 @@ type Member struct {
 	Worker *device.Worker
 	Direct bool // its copies to and from the first device bypass the host
 
+	// These are the stages of the group's pipeline. One that it lacks is zero.
 	Keyswitch, Bootstrap Replica
-}
 
-// A Replica is one part of the server key on one device.
-type Replica struct {
-	Layout device.Layout
-	Key    *device.Buffer
-}
-
-func (m *Member) replicas() [2]*Replica {
-	return [...]*Replica{scheme.Keyswitch: &m.Keyswitch, scheme.Bootstrap: &m.Bootstrap}
-}
-
-// load makes the replicas of m. In a dry run, key is nil.
-func (m *Member) load(ctx context.Context, set params.Set, key *scheme.ServerKey) (err error) {
-	for i, r := range m.replicas() {
-		var part *scheme.Key
-		if r.Layout, err = m.Worker.Layout(set, scheme.Part(i)); err == nil && key != nil {
-			part, err = key.Key(scheme.Part(i))
-		}
-		if err == nil {
-			err = r.upload(ctx, m.Worker, part)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	keys *keyring
 }
 
 // A Route says how blocks may travel between devices.
@@ -76,7 +50,8 @@ const (
 	ViaHost
 )
 
-// Open replicates key to the devices, all at once. They must outlive the group.
+// Open returns a group for [Lookup], with key replicated to the devices, which
+// must outlive it.
 func Open(ctx context.Context, key *scheme.ServerKey, devices []*device.Device, route Route) (*Group, error) {
 	if key == nil || key.Owner().Params.Validate() != nil {
 		return nil, fmt.Errorf("%w: the server key is nil or empty", scheme.ErrWrongKey)
@@ -136,26 +111,19 @@ func workersOf(devices []*device.Device) ([]*device.Worker, error) {
 }
 
 func open(ctx context.Context, owner scheme.Owner, key *scheme.ServerKey, workers []*device.Worker, route Route) (*Group, error) {
-	g := &Group{owner: owner, members: make([]Member, len(workers))}
+	g := &Group{owner: owner}
+	defer g.Close()
 	for i, w := range workers {
-		m := &g.members[i]
-		m.Worker = w
+		m := Member{Worker: w, keys: newKeyring(w, owner.Params, key)}
 		if i > 0 && route == Fastest {
 			var err error
 			if m.Direct, err = connect(ctx, w, workers[0]); err != nil {
 				return nil, err
 			}
 		}
+		g.members = append(g.members, m)
 	}
-	uploads, ctx := errgroup.WithContext(ctx)
-	for i := range g.members {
-		uploads.Go(func() error { return g.members[i].load(ctx, owner.Params, key) })
-	}
-	if err := uploads.Wait(); err != nil {
-		g.Close()
-		return nil, err
-	}
-	return g, nil
+	return g.For(ctx, Lookup)
 }
 
 // Owner returns the key set of g. In a dry run it has no identifier.
@@ -171,7 +139,7 @@ func (g *Group) First() *device.Worker { return g.members[0].Worker }
 func (g *Group) Width() int {
 	width := 0
 	for _, m := range g.members {
-		width += m.Bootstrap.Layout.Width()
+		width += m.Layout().Width()
 	}
 	return width
 }
@@ -225,9 +193,7 @@ func (g *Group) share(members []Member) (*Group, error) {
 		return nil, err
 	}
 	for _, m := range members {
-		for _, r := range m.replicas() {
-			_ = r.Key.Retain() // g holds a reference
-		}
+		m.keys.refs.Add(1)
 	}
 	return &Group{owner: g.owner, members: members}, nil
 }
@@ -238,7 +204,7 @@ func (g *Group) Close() {
 	defer g.mu.Unlock()
 	if !g.closed {
 		for _, m := range g.members {
-			device.Release(&m.Keyswitch.Key, &m.Bootstrap.Key)
+			m.keys.release()
 		}
 	}
 	g.closed = true

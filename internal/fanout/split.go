@@ -3,6 +3,8 @@ package fanout
 import (
 	"sort"
 	"time"
+
+	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 // What a worker adds to a wave, beside the Cost of its lookups.
@@ -34,18 +36,20 @@ func (g *Group) Split(count int, limits []int) []int {
 // Cost estimates the time of a wave in which member i runs shares[i] lookups.
 func (g *Group) Cost(shares []int) time.Duration {
 	var compute, traffic time.Duration
+	in, out := g.Records()
+	trip := hopCost * time.Duration(in+out) / scheme.BlockBytes
 	for i, n := range shares {
 		if n == 0 {
 			continue
 		}
 		m := g.members[i]
-		compute = max(compute, m.Bootstrap.Layout.Cost(n))
+		compute = max(compute, m.Layout().Cost(n))
 		switch {
 		case i == 0:
 		case m.Direct:
-			traffic += joinCost + time.Duration(2*n)*hopCost
+			traffic += joinCost + time.Duration(n)*trip
 		default:
-			traffic += joinCost + time.Duration(4*n)*hopCost
+			traffic += joinCost + time.Duration(2*n)*trip
 		}
 	}
 	return compute + traffic
@@ -68,12 +72,12 @@ func (g *Group) balance(count, lookups, active int, limits []int) []int {
 			if i > 0 && limits != nil {
 				most = min(most, limits[i])
 			}
-			shares[i] = sort.Search(most, func(n int) bool { return m.Bootstrap.Layout.Cost((n+1)*lookups) > deadline })
+			shares[i] = sort.Search(most, func(n int) bool { return m.Layout().Cost((n+1)*lookups) > deadline })
 			left -= shares[i]
 		}
 		return left
 	}
-	early, late := time.Duration(0), g.members[0].Bootstrap.Layout.Cost(count*lookups)
+	early, late := time.Duration(0), g.members[0].Layout().Cost(count*lookups)
 	for late-early > time.Microsecond {
 		if middle := early + (late-early)/2; fill(middle) == 0 {
 			late = middle

@@ -2,6 +2,11 @@
 // index arrays on the devices of a group, and runs it. Package lut is its public
 // face, and the evaluator's waves go through it too.
 //
+// An object runs the [fanout.Pipeline] of its group, and slots count in the
+// records of that pipeline. Without a keyswitch, each sum is one small ciphertext
+// as it stands. Without a rotation, each lookup has one output, and its table is
+// not read.
+//
 // It checks indexes. Degrees and noise are the caller's business.
 package lookup
 
@@ -12,7 +17,6 @@ import (
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fanout"
-	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 // A Shape bounds the waves that an object takes, and so decides its memory.
@@ -49,6 +53,9 @@ type Object struct {
 	exchange *fanout.Exchange
 	shape    Shape
 
+	in, out           int // the bytes of a record
+	switches, rotates bool
+
 	piece   int           // the most lookups between a scatter and a gather
 	limits  []int         // the most of them that each member takes
 	splits  map[int][]int // by count
@@ -64,7 +71,7 @@ type Object struct {
 // A member is the buffers of an object on one device.
 type member struct {
 	index   *device.Buffer // an image
-	small   *device.Buffer // keyswitched ciphertexts
+	small   *device.Buffer // what a keyswitch gives, and a rotation takes
 	scratch *device.Buffer
 }
 
@@ -89,6 +96,8 @@ func New(g *fanout.Group, s Shape) (*Object, error) {
 		splits:  make(map[int][]int),
 		writers: make(map[uint32]int32),
 	}
+	o.in, o.out = g.Records()
+	o.switches, o.rotates = g.Members()[0].Keyswitch.Layout != nil, g.Members()[0].Bootstrap.Layout != nil
 	if o.exchange, err = fanout.NewExchange(g); err != nil {
 		g.Close()
 		return nil, err
@@ -126,7 +135,7 @@ func (o *Object) shrink() bool {
 	return fannedOut
 }
 
-// room returns the blocks that a worker can take, or return, in one piece.
+// room returns the records that a worker can take, or return, in one piece.
 func (o *Object) room(member int) int {
 	return o.limits[member] * ((o.shape.Outputs + o.shape.Lookups - 1) / o.shape.Lookups)
 }
@@ -150,12 +159,16 @@ func (o *Object) requests() []device.Request {
 			continue
 		}
 		m, q, keys := &o.members[i], o.exchange.Queue(i), o.group.Members()[i]
+		scratch := keys.Layout().Scratch(n)
+		if o.switches {
+			scratch = max(scratch, keys.Keyswitch.Layout.Scratch(n))
+		}
 		requests = append(requests,
 			device.Request{Into: &m.index, Queue: q, Bytes: largest.size(i)},
-			device.Request{Into: &m.small, Queue: q, Bytes: n * device.SmallBytes(keys.Keyswitch.Layout)},
-			device.Request{Into: &m.scratch, Queue: q, Bytes: max(keys.Keyswitch.Layout.Scratch(n), keys.Bootstrap.Layout.Scratch(n))})
+			device.Request{Into: &m.small, Queue: q, Bytes: n * device.SmallBytes(keys.Layout())},
+			device.Request{Into: &m.scratch, Queue: q, Bytes: scratch})
 		if i > 0 {
-			requests = slices.Concat(requests, o.exchange.Requests(i, o.room(i)*scheme.BlockBytes))
+			requests = slices.Concat(requests, o.exchange.Requests(i, max(n*o.in, o.room(i)*o.out)))
 		}
 	}
 	return requests

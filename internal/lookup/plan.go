@@ -15,6 +15,10 @@ type plan struct {
 
 	reads, writes int64 // the least lengths of the two buffers
 
+	// Only blocks can be moved by a launch. For other records these are the slot
+	// of each input and of each output, from which runs are copied.
+	sources, targets []uint32
+
 	// entangled means that a part reads a slot that another writes, so that in
 	// place they could not run side by side, or one after the other.
 	entangled bool
@@ -26,7 +30,7 @@ type part struct {
 	first, count         int
 	firstOutput, outputs int
 
-	// A worker whose inputs, or outputs, are consecutive blocks gets them by a
+	// A worker whose inputs, or outputs, are consecutive records gets them by a
 	// plain copy. These are the first slots, or -1.
 	source, target int
 }
@@ -40,7 +44,7 @@ func (o *Object) check(w *device.Wave, s Shape) (err error) {
 		return err
 	}
 	p := &o.plan
-	*p = plan{parts: p.parts[:0]}
+	*p = plan{parts: p.parts[:0], sources: p.sources[:0], targets: p.targets[:0]}
 	if p.reads, err = checkSums(w.Sums, w.Terms); err != nil {
 		return err
 	}
@@ -52,6 +56,16 @@ func (o *Object) check(w *device.Wave, s Shape) (err error) {
 		if r.Count == 0 || int64(r.First)+int64(r.Count) > int64(len(w.Outputs)) {
 			return fmt.Errorf("lookup %d has %d outputs at %d, of %d", i, r.Count, r.First, len(w.Outputs))
 		}
+		if !o.rotates && r.Count > 1 {
+			return fmt.Errorf("lookup %d has %d outputs, and no rotation to give them", i, r.Count)
+		}
+		if !o.switches {
+			slot, plain := plainInput(w, w.Sums[i])
+			if !plain {
+				return fmt.Errorf("lookup %d has a sum, and no keyswitch to form it", i)
+			}
+			p.sources = append(p.sources, slot)
+		}
 		for _, out := range w.Outputs[r.First:][:r.Count] {
 			if out.Box >= scheme.Boxes {
 				return fmt.Errorf("lookup %d extracts box %d of %d", i, out.Box, scheme.Boxes)
@@ -59,7 +73,9 @@ func (o *Object) check(w *device.Wave, s Shape) (err error) {
 			if err := o.claim(out.Slot, i); err != nil {
 				return err
 			}
-			p.writes = max(p.writes, int64(out.Slot)+1)
+			if p.writes = max(p.writes, int64(out.Slot)+1); o.out != scheme.BlockBytes {
+				p.targets = append(p.targets, out.Slot)
+			}
 		}
 	}
 	return nil
@@ -148,8 +164,12 @@ func (o *Object) entangled(w *device.Wave) bool {
 	for _, p := range o.plan.parts {
 		for _, s := range w.Sums[p.first:][:p.count] {
 			for _, t := range w.Terms[s.First:][:s.Count] {
-				if i, written := o.writers[t.Slot]; written && (int(i) < p.first || int(i) >= p.first+p.count) {
-					return true
+				// These are the outputs that share bytes with the input.
+				from, size := int64(t.Slot)*int64(o.in), int64(o.out)
+				for slot := from / size; slot*size < from+int64(o.in); slot++ {
+					if i, written := o.writers[uint32(slot)]; written && (int(i) < p.first || int(i) >= p.first+p.count) {
+						return true
+					}
 				}
 			}
 		}
@@ -157,16 +177,19 @@ func (o *Object) entangled(w *device.Wave) bool {
 	return false
 }
 
+// plainInput returns the slot that s reads, and whether s is just that record.
+func plainInput(w *device.Wave, s device.Sum) (uint32, bool) {
+	if s.Count != 1 || s.Constant != 0 {
+		return 0, false
+	}
+	t := w.Terms[s.First]
+	return t.Slot, t.Coeff == 1 && t.Turn == 0
+}
+
 func (p *part) consecutiveInputs(w *device.Wave) int {
-	var first uint32
+	first, _ := plainInput(w, w.Sums[p.first])
 	for i, s := range w.Sums[p.first:][:p.count] {
-		if s.Count != 1 || s.Constant != 0 {
-			return -1
-		}
-		if i == 0 {
-			first = w.Terms[s.First].Slot
-		}
-		if w.Terms[s.First] != (device.Term{Slot: first + uint32(i), Coeff: 1}) {
+		if slot, plain := plainInput(w, s); !plain || slot != first+uint32(i) {
 			return -1
 		}
 	}

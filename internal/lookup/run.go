@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/trace"
 	"slices"
 
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/internal/fanout"
-	"github.com/radixlut/radixlut/internal/scheme"
 )
 
 // Load makes w the wave that [Object.Run] runs, with one copy to each device that
@@ -85,7 +82,7 @@ func (o *Object) Run(ctx context.Context, dst, src *device.Buffer) (*device.Fenc
 	return o.Queue().Mark(), err
 }
 
-// reaches checks that dst and src are usable, and have the given numbers of blocks.
+// reaches checks that dst and src are usable, and have the given numbers of records.
 func (o *Object) reaches(dst, src *device.Buffer, writes, reads int64) error {
 	if err := o.group.Err(); err != nil {
 		return err
@@ -94,102 +91,16 @@ func (o *Object) reaches(dst, src *device.Buffer, writes, reads int64) error {
 		name   string
 		buffer *device.Buffer
 		need   int64
-	}{{"destination", dst, writes}, {"source", src, reads}} {
+		size   int
+	}{{"destination", dst, writes, o.out}, {"source", src, reads, o.in}} {
 		if b.buffer == nil || b.buffer.Worker() != o.group.First() {
 			return fmt.Errorf("the %s is not a buffer on the first device of the group", b.name)
 		}
-		if have := b.buffer.Len() / scheme.BlockBytes; b.need > int64(have) {
+		if have := b.buffer.Len() / b.size; b.need > int64(have) {
 			return fmt.Errorf("block %d is out of range in a %s of %d", b.need-1, b.name, have)
 		}
 	}
 	return nil
-}
-
-func (o *Object) runPiece(ctx context.Context, dst, src *device.Buffer, parts []part) error {
-	workers := parts[:len(parts)-1]
-	shares, err := o.pack(ctx, dst, src, workers)
-	if err != nil {
-		return err
-	}
-	err = o.exchange.Run(ctx, shares, func(member int) error {
-		p := parts[slices.IndexFunc(parts, func(p part) bool { return p.member == member })]
-		im, index := &o.plan.image, o.members[member].index
-		if member == 0 {
-			return o.compute(ctx, p, dst, src, im.sums.from(index, p.first), im.terms.from(index, 0))
-		}
-		local := o.exchange.Local(member)
-		return o.compute(ctx, p, local, local, im.unitSums.from(index, 0), im.unitTerms.from(index, 0))
-	})
-	if err != nil {
-		return err
-	}
-	return o.unpack(ctx, dst, workers)
-}
-
-// pack forms the sums of each worker side by side, unless they lie so in src.
-func (o *Object) pack(ctx context.Context, dst, src *device.Buffer, workers []part) ([]fanout.Share, error) {
-	im, index := &o.plan.image, o.members[0].index
-	shares := make([]fanout.Share, len(workers))
-	for i, p := range workers {
-		stage := o.exchange.Stage(p.member)
-		shares[i] = fanout.Share{Member: p.member, In: fanout.Slots(stage, 0, p.count), Out: fanout.Slots(stage, 0, p.outputs)}
-		if p.target >= 0 {
-			shares[i].Out = fanout.Slots(dst, p.target, p.outputs)
-		}
-		if p.source >= 0 {
-			shares[i].In = fanout.Slots(src, p.source, p.count)
-			continue
-		}
-		region := trace.StartRegion(ctx, "scatter")
-		err := o.Queue().Combine(device.Combine{
-			Count: p.count, Dst: shares[i].In, Src: src.All(),
-			Sums: im.sums.from(index, p.first), Terms: im.terms.from(index, 0), Slots: im.unitSlots.from(index, 0),
-		})
-		if region.End(); err != nil {
-			return nil, err
-		}
-	}
-	return shares, nil
-}
-
-// unpack moves the results that came back side by side to their slots.
-func (o *Object) unpack(ctx context.Context, dst *device.Buffer, workers []part) error {
-	im, index := &o.plan.image, o.members[0].index
-	for _, p := range workers {
-		if p.target >= 0 {
-			continue
-		}
-		region := trace.StartRegion(ctx, "gather")
-		err := o.Queue().Combine(device.Combine{
-			Count: p.outputs, Dst: dst.All(), Src: o.exchange.Stage(p.member).All(),
-			Sums: im.unitSums.from(index, 0), Terms: im.unitTerms.from(index, 0), Slots: im.slots.from(index, p.firstOutput),
-		})
-		if region.End(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *Object) compute(ctx context.Context, p part, dst, src *device.Buffer, sums, terms device.Span) error {
-	im, m, q, replica := &o.plan.image, o.members[p.member], o.exchange.Queue(p.member), o.group.Members()[p.member]
-	if p.count == 0 {
-		return nil
-	}
-	region := trace.StartRegion(ctx, "keyswitch")
-	err := q.Keyswitch(device.Keyswitch{
-		Count: p.count, Layout: replica.Keyswitch.Layout, Key: replica.Keyswitch.Key.All(), Scratch: m.scratch.All(),
-		Dst: m.small.All(), Src: src.All(), Sums: sums, Terms: terms,
-	})
-	if region.End(); err != nil {
-		return err
-	}
-	defer trace.StartRegion(ctx, "bootstrap").End()
-	return q.Bootstrap(device.Bootstrap{
-		Count: p.count, Layout: replica.Bootstrap.Layout, Key: replica.Bootstrap.Key.All(), Scratch: m.scratch.All(),
-		Dst: dst.All(), Src: m.small.All(),
-		Rotations: im.rotations.from(m.index, p.first), Outputs: im.outputs.from(m.index, 0), Tables: im.tables.from(m.index, 0),
-	})
 }
 
 // Combine queues plain linear combinations on the first device: block slots[i]
@@ -222,6 +133,9 @@ func (o *Object) Combine(ctx context.Context, dst, src *device.Buffer, sums []de
 }
 
 func (o *Object) checkCombine(dst, src *device.Buffer, shape Shape, sums []device.Sum, terms []device.Term, slots []uint32) error {
+	if o.in != o.out {
+		return errors.New("only an object that takes blocks to blocks can combine them")
+	}
 	if len(slots) != len(sums) {
 		return fmt.Errorf("there are %d sums and %d slots", len(sums), len(slots))
 	}
