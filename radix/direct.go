@@ -225,7 +225,7 @@ func (ev *Evaluator) call(ctx context.Context, op operation, build func(*Circuit
 	}
 	op.objective, op.count = ev.objective, len(operands)
 	for i, v := range operands {
-		if err := v.core().Check(ev.engine.Owner()); err != nil {
+		if err := ev.engine.Check(v.core()); err != nil {
 			return nil, fmt.Errorf("input %d: %w", i, err)
 		}
 		op.operands[i] = operand{v.Type(), v.core().Digits() != nil}

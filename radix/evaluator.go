@@ -21,7 +21,9 @@ var errNoEvaluator = errors.New("the evaluator is nil or was not made by NewEval
 // process needs only one for each key.
 //
 // Each operation of [Var] that takes only values is also a method here, with the
-// same name. Any operand can be a value from [Clear].
+// same name. Any operand can be a value from [Clear], or of a [CompactList] or a
+// [CompressedList]. An optional [Part] of the key goes to the devices when a call
+// first needs it.
 //
 // A call returns promptly when its context ends. A call that fails leaves the
 // evaluator usable, unless its error is [ErrLost].
@@ -122,23 +124,30 @@ func (ev *Evaluator) Stream(ctx context.Context, p *Program, rows iter.Seq[[]*Va
 
 func (ev *Evaluator) stream(ctx context.Context, p *Program, rows iter.Seq[[]*Value], count int) iter.Seq2[[]*Value, error] {
 	return func(yield func([]*Value, error) bool) {
-		err := ev.canRun(ctx, p)
-		if err == nil && rows == nil {
-			err = fmt.Errorf("%w: the sequence of rows is nil", ErrOperand)
-		}
-		if err != nil {
+		if err := ev.canStream(ctx, p, rows); err != nil {
 			yield(nil, err)
 			return
 		}
-		cores := func(yield func([]*value.Value) bool) {
-			for row := range rows {
-				if !yield(toCore(row)) {
-					return
-				}
+		for results, err := range ev.engine.Stream(ctx, p.core, coreRows(rows), count) {
+			if !yield(fromCore(results), err) {
+				return
 			}
 		}
-		for results, err := range ev.engine.Stream(ctx, p.core, cores, count) {
-			if !yield(fromCore(results), err) {
+	}
+}
+
+func (ev *Evaluator) canStream(ctx context.Context, p *Program, rows iter.Seq[[]*Value]) error {
+	err := ev.canRun(ctx, p)
+	if err == nil && rows == nil {
+		err = fmt.Errorf("%w: the sequence of rows is nil", ErrOperand)
+	}
+	return err
+}
+
+func coreRows(rows iter.Seq[[]*Value]) iter.Seq[[]*value.Value] {
+	return func(yield func([]*value.Value) bool) {
+		for row := range rows {
+			if !yield(toCore(row)) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package radix
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -137,17 +138,34 @@ func (p *Program) Simulate(inputs ...*big.Int) ([]*big.Int, error) {
 //
 // It is a dry run, which needs no key and allocates nothing on the devices. It
 // keeps their limits, so it returns [ErrOutOfMemory] where a real run would.
-func (p *Program) Memory(devices ...*multigpu.Device) (stats []multigpu.MemoryStats, err error) {
+func (p *Program) Memory(devices ...*multigpu.Device) ([]multigpu.MemoryStats, error) {
 	if !p.valid() {
 		return nil, errNoProgram
 	}
-	if len(devices) == 0 {
-		cpu, err := multigpu.CPU()
-		if err != nil {
-			return nil, err
-		}
-		stats, err = eval.DryRun(p.core, []*multigpu.Device{cpu})
-		return stats, errors.Join(err, cpu.Close())
+	var opts []Option
+	if len(devices) > 0 {
+		opts = append(opts, On(devices...))
 	}
-	return eval.DryRun(p.core, devices)
+	return DryRun(p.Params(), func(ev *Evaluator) error {
+		_, err := ev.engine.Run(context.Background(), p.core, p.core.StandIns())
+		return err
+	}, opts...)
+}
+
+// Rerandomized returns a program that first adds an encryption of zero to each
+// encrypted input, and needs [PartRerandomize]. Its randomness is a hash of the
+// row, the fingerprint of p and nonce, so results stay repeatable, and the nonce
+// is part of the new fingerprint.
+//
+// The failure bound of a lookup is an average over honest masks. This restores it
+// against a sender who searches for ciphertexts that round badly. It covers the
+// lookups of p, and not the one that expands an item of a list.
+func (p *Program) Rerandomized(nonce []byte) *Program {
+	if !p.valid() {
+		return nil
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "radixlut rerandomized program %s %x", p.Fingerprint(), nonce))
+	core := *p.core
+	core.Challenge = hex.EncodeToString(sum[:])
+	return &Program{&core, func() string { return core.Challenge }}
 }

@@ -69,7 +69,7 @@ func (r *reduction) checked(values iter.Seq[*Value]) iter.Seq[*Value] {
 			if i == 0 {
 				first = v.Type()
 			}
-			err := v.core().Check(r.ev.engine.Owner())
+			err := r.ev.engine.Check(v.core())
 			if err == nil && v.Type() != first {
 				err = fmt.Errorf("%w: it is %v, and the first is %v", ErrType, v.Type(), first)
 			}

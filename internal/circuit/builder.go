@@ -32,7 +32,7 @@ type Input struct {
 	// Max bounds the value, which is at least 0. It is 1, 2 or 3.
 	Max int
 	// Clear marks a trivial ciphertext. Any other input has the noise of one
-	// bootstrap, independent of the rest.
+	// bootstrap or of one decompression, independent of the rest.
 	Clear bool
 }
 
@@ -42,6 +42,7 @@ type Builder struct {
 	err      error
 	inputs   []Input
 	hasClear bool
+	surplus  float64 // of the variance of an input over a bootstrap's, in those units
 
 	wires     []wire // the inputs come first
 	sources   []source
@@ -77,6 +78,10 @@ func NewBuilder(set params.Set, inputs []Input) *Builder {
 	b := &Builder{
 		set: set, err: set.Validate(), inputs: inputs,
 		sourceByHash: map[uint64]int32{}, functionIndex: map[function]int32{},
+	}
+	if b.err == nil {
+		noise := set.Noise()
+		b.surplus = max(noise.Unpacked/noise.Bootstrap-1, 0)
 	}
 	for _, in := range inputs {
 		b.wires = append(b.wires, wire{source: none})
@@ -207,7 +212,7 @@ func (b *Builder) bootstrap(x Block, results *[64]int) Block {
 		x = b.Fold(x)
 		noise = b.Noise(x)
 	}
-	if err := b.set.Admit(float64(noise)); err != nil {
+	if err := b.set.Admit(float64(noise) + b.surplus*float64(b.inputNoise(x))); err != nil {
 		return b.fail(err)
 	}
 	if len(x.terms) == 0 {

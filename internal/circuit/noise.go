@@ -6,7 +6,8 @@ import (
 )
 
 // MaxNoise is the noise that the builder keeps lookups within. Every parameter
-// set admits it, so a circuit has the same plan under all of them.
+// set admits it, even from decompressed inputs alone, so a circuit has the same
+// plan under all of them, whatever form its inputs take.
 const MaxNoise = 25
 
 // Noise is tracked by group: wires of one group may be correlated, and wires of
@@ -81,6 +82,16 @@ func (b *Builder) Noise(x Block) int {
 		shares[i].weight += c
 	}
 	return noise
+}
+
+// inputNoise returns the part of the noise of x that comes from input blocks. Any
+// of them may have been decompressed, which leaves more than a bootstrap does.
+func (b *Builder) inputNoise(x Block) int {
+	inputs := slices.IndexFunc(x.terms, func(t term) bool { return int(t.wire) >= len(b.inputs) })
+	if inputs >= 0 {
+		x.terms = x.terms[:inputs]
+	}
+	return b.Noise(x)
 }
 
 // Refresh returns x with the noise of at most one bootstrap.

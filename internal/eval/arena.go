@@ -59,7 +59,7 @@ func (a *arena) len() int { return a.buffer.Len() / scheme.BlockBytes }
 // admit waits until j has its slots.
 func (a *arena) admit(ctx context.Context, j *job) error {
 	a.mu.Lock()
-	j.ticket, j.load = a.tickets, fullLoad/int64(a.lane.window(j.program))
+	j.ticket, j.load = a.tickets, fullLoad/int64(a.lane.window(j.task))
 	a.tickets++
 	a.waiting[j.class] = append(a.waiting[j.class], j)
 	a.dispatch()
@@ -91,7 +91,7 @@ func (a *arena) release(j *job) {
 
 func (a *arena) remove(j *job) {
 	a.load[j.class] -= j.load
-	a.free(fanout.Range{Slot: j.base, Len: j.program.slots()})
+	a.free(fanout.Range{Slot: j.base, Len: j.slots})
 	if a.jobs--; a.jobs == 0 {
 		a.swap.Lock()
 		defer a.swap.Unlock()
@@ -128,7 +128,7 @@ func (a *arena) dispatch() {
 
 // place finds slots for j. It reports false and no error if j has to wait.
 func (a *arena) place(j *job) (bool, error) {
-	need := j.program.slots()
+	need := j.slots
 	fits := func(hole fanout.Range) bool { return hole.Len >= need }
 	if !slices.ContainsFunc(a.holes, fits) {
 		if a.jobs > 0 && (a.cramped || a.len()+need > a.most) {
@@ -158,9 +158,9 @@ func (a *arena) wanted(j *job) int {
 	rows := 1
 	if j.batch != nil {
 		lanes := len(a.lane.engine.lanes)
-		rows = max(1, min((j.batch.rows+lanes-1)/lanes, a.lane.window(j.program)+1))
+		rows = max(1, min((j.batch.rows+lanes-1)/lanes, a.lane.window(j.task)+1))
 	}
-	size := int64(a.len()) + int64(rows+rows/8)*int64(j.program.slots())
+	size := int64(a.len()) + int64(rows+rows/8)*int64(j.slots)
 	if a.jobs > 0 {
 		size = max(size, int64(min(3*a.len(), smallArena)))
 		size = 1 << bits.Len64(uint64(size-1))
@@ -226,21 +226,21 @@ func (a *arena) free(r fanout.Range) {
 	a.holes = slices.Replace(a.holes, i, end, r)
 }
 
-// write queues a copy of the first n blocks of a stage to the slots from first on.
-func (a *arena) write(first int, stage *device.Buffer, n int) (*device.Fence, error) {
+// write queues a copy of a stage to the bytes from offset on.
+func (a *arena) write(offset int, stage device.Span) (*device.Fence, error) {
 	a.swap.RLock()
 	defer a.swap.RUnlock()
-	err := a.lane.up.Copy(fanout.Slots(a.buffer, first, n), fanout.Slots(stage, 0, n))
+	err := a.lane.up.Copy(a.buffer.Span(offset, stage.Len), stage)
 	return a.lane.up.Mark(), err
 }
 
-// read is the reverse of write, for blocks that are ready after a fence.
-func (a *arena) read(stage *device.Buffer, first, n int, ready *device.Fence) (*device.Fence, error) {
+// read is the reverse of write, for bytes that are ready after a fence.
+func (a *arena) read(stage device.Span, offset int, ready *device.Fence) (*device.Fence, error) {
 	a.swap.RLock()
 	defer a.swap.RUnlock()
 	err := a.lane.down.Wait(ready)
 	if err == nil {
-		err = a.lane.down.Copy(fanout.Slots(stage, 0, n), fanout.Slots(a.buffer, first, n))
+		err = a.lane.down.Copy(stage, a.buffer.Span(offset, stage.Len))
 	}
 	return a.lane.down.Mark(), err
 }

@@ -1,6 +1,9 @@
 // Package eval runs compiled programs on a group of devices, and merges the
 // waves of all rows that are in flight. Package radix is its public face.
 //
+// A row of a program is a task, and so is a piece of any other work: expansion,
+// compression, squashing or random values. Tasks differ only in their steps.
+//
 // Each device is a lane, and a row runs on one lane from start to end. The row's
 // own goroutine does all that takes time on the host: it waits for room in the
 // lane's arena, copies its inputs in, and later its results out. In between it
@@ -18,6 +21,7 @@ import (
 	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/internal/value"
+	"github.com/radixlut/radixlut/params"
 )
 
 // Version changes whenever one plan may give other bytes for one row, which only
@@ -29,8 +33,14 @@ var errClosed = fmt.Errorf("the evaluator is %w", device.ErrClosed)
 // An Engine runs programs under one key. It is safe for concurrent use.
 type Engine struct {
 	key   *scheme.ServerKey // nil in a dry run
-	group *fanout.Group
 	lanes []*lane
+
+	packing, unpacking, random scheme.Shape
+
+	// A pipeline has its group once every lane has its runner. Both are set
+	// under its lock, before any job needs them.
+	groups  [fanout.Pipelines]*fanout.Group
+	opening [fanout.Pipelines]fanout.Lock
 
 	halted context.Context // done once the engine is closed, or a device is lost
 	halt   context.CancelCauseFunc
@@ -52,7 +62,15 @@ func Open(key *scheme.ServerKey, devices []*device.Device, route fanout.Route) (
 
 // open takes ownership of g.
 func open(key *scheme.ServerKey, g *fanout.Group) (*Engine, error) {
-	e := &Engine{key: key, group: g}
+	e := &Engine{key: key}
+	e.groups[fanout.Lookup] = g
+	for p := range e.opening {
+		e.opening[p] = fanout.NewLock()
+	}
+	// Every set defines these.
+	e.packing, _ = scheme.ShapeOf(g.Owner().Params, scheme.Packing)
+	e.unpacking, _ = scheme.ShapeOf(g.Owner().Params, scheme.Unpacking)
+	e.random, _ = scheme.ShapeOf(g.Owner().Params, scheme.Random)
 	e.halted, e.halt = context.WithCancelCause(context.Background())
 	for i := range g.Members() {
 		l, err := newLane(e, i)
@@ -65,22 +83,31 @@ func open(key *scheme.ServerKey, g *fanout.Group) (*Engine, error) {
 	return e, nil
 }
 
-// DryRun returns the memory that an engine takes on each of the devices, key
-// included, to run one row of p. It allocates none.
-func DryRun(p *Program, devices []*device.Device) ([]device.MemoryStats, error) {
-	return fanout.DryRun(p.Params, devices, fanout.Fastest, func(g *fanout.Group) error {
+// DryRun calls use with an engine that allocates and computes nothing on the
+// devices, and returns the memory that it would take on each, keys included. That
+// engine has every part of a key, takes values of any key of the set, and gives
+// results that mean nothing.
+func DryRun(set params.Set, devices []*device.Device, use func(*Engine) error) ([]device.MemoryStats, error) {
+	return fanout.DryRun(set, devices, fanout.Fastest, func(g *fanout.Group) error {
 		e, err := open(nil, g)
 		if err != nil {
 			return err
 		}
 		defer e.Close()
-		_, err = e.run(context.Background(), p, nil)
-		return err
+		return use(e)
 	})
 }
 
 // Owner returns the key set of e.
-func (e *Engine) Owner() scheme.Owner { return e.group.Owner() }
+func (e *Engine) Owner() scheme.Owner { return e.groups[fanout.Lookup].Owner() }
+
+// Check returns nil if e can compute on v.
+func (e *Engine) Check(v *value.Value) error {
+	if e.key == nil && v.Owner().Params == e.Owner().Params {
+		return v.Check(v.Owner())
+	}
+	return v.Check(e.Owner())
+}
 
 // Err returns why e can run nothing more, or nil.
 func (e *Engine) Err() error { return context.Cause(e.halted) }
@@ -93,25 +120,27 @@ func (e *Engine) Close() {
 		e.halt(errClosed)
 		e.mu.Unlock()
 		e.drained.Wait()
+		for _, lock := range e.opening {
+			// An upload ends soon after the halt, and no other starts.
+			_ = lock.Acquire(context.Background())
+			lock.Release()
+		}
 		for _, l := range e.lanes {
 			l.close()
 		}
-		e.group.Close()
+		for _, g := range e.groups {
+			if g != nil {
+				g.Close()
+			}
+		}
 	})
 }
 
-// Run returns the results of p for one row.
-func (e *Engine) Run(ctx context.Context, p *Program, row []*value.Value) ([]*value.Value, error) {
-	if err := p.check(e.Owner(), row); err != nil {
-		return nil, err
-	}
-	return e.run(ctx, p, row)
-}
-
-func (e *Engine) run(ctx context.Context, p *Program, row []*value.Value) ([]*value.Value, error) {
+// run returns the results of one task, as a call.
+func (e *Engine) run(ctx context.Context, t *task) ([][]byte, error) {
 	ctx, release := e.bind(ctx)
 	defer release()
-	j, err := e.start(ctx, p, row, nil)
+	j, err := e.start(ctx, t, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -140,13 +169,16 @@ func (e *Engine) explain(err error) error {
 	return err
 }
 
-// start returns a job for a row, once its lane has room for it. The caller must
-// run it. b is nil unless the row is one of a batch.
-func (e *Engine) start(ctx context.Context, p *Program, row []*value.Value, b *batch) (*job, error) {
+// start returns a job for t, once its lane has room for it. The caller must
+// run it. b is nil unless t is a row of a batch.
+func (e *Engine) start(ctx context.Context, t *task, b *batch) (*job, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, e.explain(err)
 	}
-	j := &job{program: p, row: row, batch: b, admitted: make(chan error, 1), planned: make(chan outcome, 1)}
+	if err := e.prepare(ctx, t); err != nil {
+		return nil, e.explain(err)
+	}
+	j := &job{task: t, batch: b, admitted: make(chan error, 1), planned: make(chan outcome, 1)}
 	if err := e.assign(j); err != nil {
 		return nil, err
 	}
@@ -173,7 +205,7 @@ func (e *Engine) assign(j *job) error {
 			}
 		}
 	}
-	j.lane.backlog += j.program.work()
+	j.lane.backlog += j.work()
 	j.class = j.lane.classify(j)
 	e.drained.Add(1)
 	return nil
@@ -182,7 +214,7 @@ func (e *Engine) assign(j *job) error {
 func (e *Engine) unassign(j *job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	j.lane.backlog -= j.program.work()
+	j.lane.backlog -= j.work()
 	e.jobs.Add(-1)
 	e.drained.Done()
 }

@@ -2,36 +2,32 @@ package eval
 
 import (
 	"context"
-	"slices"
+	"crypto/rand"
 	"sync/atomic"
 
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/internal/scheme"
-	"github.com/radixlut/radixlut/internal/value"
 )
 
-// A job is one row of a program, on its way through a lane.
+// A job is a task on its way through a lane.
 type job struct {
-	program *Program
-	row     []*value.Value // nil once it is on the device, and in a dry run
-	batch   *batch         // nil for a call
-	lane    *lane
-	class   class
+	*task
+	batch *batch // nil for a call
+	lane  *lane
+	class class
 
 	// The arena sets these before it sends on admitted.
 	ticket   uint64
 	load     int64
-	base     int // the slot that is slot 0 of the plan
+	base     int // the slot that is slot 0 of the task
 	admitted chan error
 
 	// These are the scheduler's from the job's submission until it sends on
 	// planned.
-	uploaded  *device.Fence
-	wave      *device.Wave  // nil once every lookup is queued
-	later     []device.Wave // the waves after it
-	queued    int           // the lookups of wave that are queued, and then the results
+	uploaded  *device.Fence // nil once a launch has waited for it
+	current   int           // the index of the step that is being queued
+	queued    int           // its lookups that are
 	taken     int           // those that the launch being formed adds
-	left      int           // the lookups of all waves that are not queued
+	left      int           // the lookups of all steps that are not queued
 	cancelled atomic.Bool
 	planned   chan outcome
 }
@@ -43,7 +39,7 @@ type outcome struct {
 }
 
 // run takes an admitted job to its end.
-func (j *job) run(ctx context.Context) ([]*value.Value, error) {
+func (j *job) run(ctx context.Context) ([][]byte, error) {
 	l := j.lane
 	if err := j.upload(ctx); err != nil {
 		return nil, j.abandon(err, nil)
@@ -57,7 +53,7 @@ func (j *job) run(ctx context.Context) ([]*value.Value, error) {
 		return nil, j.abandon(ctx.Err(), func() *device.Fence { return (<-j.planned).last })
 	}
 
-	var results []*value.Value
+	var results [][]byte
 	if o.err == nil {
 		results, o.err = j.download(ctx, o.last)
 	}
@@ -89,68 +85,70 @@ func (j *job) release() {
 
 // upload queues the copies of the inputs, and readies j for the scheduler.
 func (j *job) upload(ctx context.Context) error {
-	l, plan := j.lane, j.program.Plan
-	fix := findRepair(l.engine.key, j.program, j.row)
-	inputs := rowReader{rest: j.row}
-	j.row = nil
-	for first := 0; first < len(plan.Inputs); first += l.stages.blocks {
-		n := min(l.stages.blocks, len(plan.Inputs)-first)
-		err := l.stages.with(ctx, j.class, func(stage *device.Buffer) (err error) {
-			if words := device.View[uint64](stage.Bytes()); words != nil {
-				inputs.read(words[:n*scheme.BlockWords])
-				fix.addZeros(words[:n*scheme.BlockWords], first)
+	l, uploads := j.lane, j.uploads
+	j.uploads = nil // which frees the row once it is on the device
+	for _, u := range uploads {
+		for first, most := 0, l.stages.bytes/u.size; first < u.count; first += most {
+			n := min(most, u.count-first) * u.size
+			err := l.stages.with(ctx, j.class, func(stage *device.Buffer) (err error) {
+				if bytes := stage.Bytes(); bytes != nil {
+					if err := u.fill(bytes[:n], first); err != nil {
+						return err
+					}
+				}
+				j.uploaded, err = l.arena.write(u.offset(j.base)+first*u.size, stage.Span(0, n))
+				return err
+			})
+			if err != nil {
+				return err
 			}
-			j.uploaded, err = l.arena.write(j.base+first, stage, n)
-			return err
-		})
-		if err != nil {
-			return err
 		}
 	}
-
-	j.wave, j.later, j.left = fix.refresh(), plan.Waves, plan.Cost().Lookups
-	if j.wave == nil {
-		j.nextWave()
-	} else {
-		j.left += len(j.wave.Sums)
+	for _, s := range j.steps {
+		j.left += len(s.wave.Sums)
 	}
 	return nil
 }
 
-func (j *job) nextWave() {
-	j.wave, j.queued = nil, 0
-	if len(j.later) > 0 {
-		j.wave, j.later = &j.later[0], j.later[1:]
-	}
-}
+// step returns the step that is being queued.
+func (j *job) step() *step { return &j.steps[j.current] }
+
+// ready returns its lookups that are not queued.
+func (j *job) ready() int { return len(j.step().wave.Sums) - j.queued }
 
 // download returns the results, which are in their slots after a fence.
-func (j *job) download(ctx context.Context, ready *device.Fence) ([]*value.Value, error) {
-	l, p := j.lane, j.program
+func (j *job) download(ctx context.Context, ready *device.Fence) ([][]byte, error) {
+	l, total := j.lane, j.output.count*j.output.size
 	// A copy that is queued early holds a stage and blocks the stream, so only a
 	// job that is alone saves itself this wait.
-	early := j.alone() && len(p.Outputs) > 0
+	early := j.alone() && total > 0
 	if !early {
 		if err := ready.Wait(ctx); err != nil {
 			return nil, err
 		}
 	}
-	outputs := rowWriter{owner: l.engine.Owner(), rest: p.Outputs}
-	for first := 0; first < len(p.Plan.Results); first += l.stages.blocks {
-		n := min(l.stages.blocks, len(p.Plan.Results)-first)
+	results := cutter{cuts: j.cuts}
+	for at := 0; at < total; at += l.stages.bytes {
+		n := min(l.stages.bytes, total-at)
 		err := l.stages.with(ctx, j.class, func(stage *device.Buffer) error {
-			copied, err := l.arena.read(stage, j.base+p.Plan.Slots+first, n, ready)
+			copied, err := l.arena.read(stage.Span(0, n), j.output.offset(j.base)+at, ready)
 			if err != nil {
 				return err
 			}
-			if early && !stage.Worker().Dry() {
-				outputs.reserve()
+			if early {
+				results.reserve()
 			}
 			if err := copied.Wait(ctx); err != nil {
 				return err
 			}
-			if words := device.View[uint64](stage.Bytes()); words != nil {
-				outputs.write(words[:n*scheme.BlockWords])
+			switch bytes := stage.Bytes(); {
+			case bytes != nil:
+				results.write(bytes[:n])
+			case stage.Worker().Dry():
+				// Equal masks would have a later row repaired, in more slots.
+				bytes = make([]byte, n)
+				_, _ = rand.Read(bytes) // never fails
+				results.write(bytes)
 			}
 			return nil
 		})
@@ -158,7 +156,7 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([]*value.Value
 			return nil, err
 		}
 	}
-	return slices.Clip(outputs.row), nil
+	return results.results, nil
 }
 
 // alone reports whether the engine has no other job, and none is known to come.

@@ -5,13 +5,16 @@ import (
 	"time"
 
 	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
 )
 
 // A lane is the part of an engine on one device.
 type lane struct {
 	engine *Engine
 	layout device.Layout
-	round  int // the most lookups in a merged wave
+	round  int // the most ordinary lookups in a merged wave
+
+	runners [linear + 1]*runner // by pipeline; linear steps use that of lookups
 
 	// Copies have streams of their own, so they overlap the waves.
 	up, down *device.Queue
@@ -23,17 +26,9 @@ type lane struct {
 	backlog int // the work of its jobs; under engine.mu
 }
 
-// roundOf returns the lookups in a full wave. A GPU with the wide kernel is at
-// its best with exactly its width. Narrower devices take a few times theirs, so
-// that lookups share passes over the key.
-func roundOf(l device.Layout) int {
-	const wide, most = 512, 4
-	return l.Width() * min((wide+l.Width()-1)/l.Width(), most)
-}
-
 func newLane(e *Engine, member int) (_ *lane, err error) {
-	m := e.group.Members()[member]
-	l := &lane{engine: e, layout: m.Bootstrap.Layout, round: roundOf(m.Bootstrap.Layout)}
+	m := e.groups[fanout.Lookup].Members()[member]
+	l := &lane{engine: e, layout: m.Layout(), round: roundOf(m.Layout())}
 	defer func() {
 		if err != nil {
 			l.close()
@@ -47,10 +42,11 @@ func newLane(e *Engine, member int) (_ *lane, err error) {
 	}
 	l.arena = newArena(l)
 
-	// Stages and the scheduler's index arrays share the limit on pinned memory.
+	// Stages and the index arrays of waves share the limit on pinned memory.
 	for blocks, depth := stageBlocks, maxFlights; ; blocks, depth = blocks/2, max(depth/2, 1) {
 		if l.stages, err = newStages(m.Worker, blocks); err == nil {
-			if l.scheduler, err = newScheduler(l, member, depth); err == nil {
+			if l.runners[fanout.Lookup], err = soloRunner(e.groups[fanout.Lookup], member, depth); err == nil {
+				l.runners[linear], l.scheduler = l.runners[fanout.Lookup], newScheduler(l, depth)
 				return l, nil
 			}
 			l.stages.close()
@@ -67,6 +63,11 @@ func (l *lane) close() {
 	if l.scheduler != nil {
 		l.scheduler.close()
 	}
+	for _, r := range l.runners[:linear] {
+		if r != nil {
+			r.Close()
+		}
+	}
 	if l.stages != nil {
 		l.stages.close()
 	}
@@ -79,7 +80,7 @@ func (l *lane) close() {
 
 // finish estimates when l would have run its jobs and j, at its full rate.
 func (l *lane) finish(j *job) time.Duration {
-	return time.Duration(l.backlog+j.program.work()) * l.layout.Cost(l.round) / time.Duration(l.round)
+	return time.Duration(l.backlog+j.work()) * l.layout.Cost(l.round) / time.Duration(l.round)
 }
 
 // A class is a kind of job. Each has its own bound on admitted work, so none can
@@ -98,20 +99,23 @@ func (l *lane) classify(j *job) class {
 		return batchRow
 	}
 	left := l.layout.Cost(l.round)
-	for i := range j.program.Plan.Waves {
-		if left -= l.layout.Cost(len(j.program.Plan.Waves[i].Sums)); left < 0 {
+	for _, s := range j.steps {
+		if light(s.pipeline) {
+			continue
+		}
+		if left -= l.runners[s.pipeline].layout.Cost(len(s.wave.Sums)); left < 0 {
 			return longCall
 		}
 	}
 	return quickCall
 }
 
-// window returns how many rows of p keep l busy.
+// window returns how many rows like t keep l busy.
 //
 // One round takes round·waves/lookups rows. Twice that lets a second set be
 // copied in while the first computes, and four more rounds' worth cover the
 // rows on their way in and out.
-func (l *lane) window(p *Program) int {
+func (l *lane) window(t *task) int {
 	const least = 8
-	return max(least, l.round*(2*len(p.Plan.Waves)+4)/max(p.work(), len(p.Plan.Results)))
+	return max(least, l.round*(2*t.waves+4)/max(t.work(), t.output.count))
 }

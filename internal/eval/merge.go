@@ -1,7 +1,10 @@
 package eval
 
 import (
+	"context"
+
 	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/lookup"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
@@ -18,19 +21,23 @@ func shapeFor(lookups, outputsEach, depth int) lookup.Shape {
 	}
 }
 
-// A merger forms one launch from parts of several jobs: a wave of their
-// lookups, or the sums of their results. It moves no job on, so a launch that
-// it has formed can still be dropped.
+// A merger forms one launch from parts of the steps of several jobs, which have
+// one pipeline. It moves no job on, so a launch that it has formed can still be
+// dropped.
 type merger struct {
-	shape  lookup.Shape
-	wave   device.Wave
-	slots  []uint32 // where the results go
-	tables map[*scheme.Table]uint32
-	jobs   []*job // that have a part in it, of job.taken entries
-	full   bool
+	pipeline fanout.Pipeline
+	runner   *runner
+	wave     device.Wave
+	slots    []uint32 // of the outputs
+	tables   map[*scheme.Table]uint32
+	jobs     []*job // that have a part in it, of job.taken entries
+	full     bool
 }
 
-func (m *merger) reset(shape lookup.Shape) {
+// begin starts a launch in an empty merger.
+func (m *merger) begin(p fanout.Pipeline, r *runner) { m.pipeline, m.runner = p, r }
+
+func (m *merger) reset() {
 	for _, j := range m.jobs {
 		j.taken = 0
 	}
@@ -38,56 +45,58 @@ func (m *merger) reset(shape lookup.Shape) {
 	clear(m.tables)
 	w := &m.wave
 	*w = device.Wave{Sums: w.Sums[:0], Terms: w.Terms[:0], Rotations: w.Rotations[:0], Outputs: w.Outputs[:0], Tables: w.Tables[:0]}
-	m.shape, m.slots, m.jobs, m.full = shape, m.slots[:0], m.jobs[:0], false
+	m.runner, m.slots, m.jobs, m.full = nil, m.slots[:0], m.jobs[:0], false
 }
 
 func (m *merger) len() int { return len(m.wave.Sums) }
 
-// addLookups adds what is left of the current wave of each job in turn, until
-// the merged wave has limit lookups.
-func (m *merger) addLookups(jobs []*job, limit int) {
+// add adds what is left of the current step of each job in turn, if it has the
+// pipeline, until the merged wave has limit lookups.
+func (m *merger) add(jobs []*job, limit int) {
 	for _, j := range jobs {
-		w := j.wave
+		s := j.step()
+		if s.pipeline != m.pipeline {
+			continue
+		}
+		w, from, to := s.wave, uint32(origin(j.base+s.from, m.runner.in)), uint32(origin(j.base+s.to, m.runner.out))
 		for i := j.queued + j.taken; i < len(w.Sums); i++ {
 			r := w.Rotations[i]
-			m.full = m.full || len(m.wave.Outputs)+int(r.Count) > m.shape.Outputs
-			if m.len() >= limit || !m.addSum(j, w.Sums[i], w.Terms) {
+			m.full = m.full || len(m.wave.Outputs)+int(r.Count) > m.runner.shape.Outputs
+			if m.len() >= limit || !m.addSum(j, w.Sums[i], w.Terms, from) {
 				return
 			}
 			m.wave.Rotations = append(m.wave.Rotations, device.Rotation{
 				Table: m.table(&w.Tables[r.Table]), First: uint32(len(m.wave.Outputs)), Count: r.Count,
 			})
 			for _, out := range w.Outputs[r.First:][:r.Count] {
-				out.Slot += uint32(j.base)
-				m.wave.Outputs = append(m.wave.Outputs, out)
+				out.Slot += to
+				m.wave.Outputs, m.slots = append(m.wave.Outputs, out), append(m.slots, out.Slot)
 			}
 		}
 	}
 }
 
-// addResults adds what is left of the results of each job in turn.
-func (m *merger) addResults(jobs []*job) {
-	for _, j := range jobs {
-		plan := j.program.Plan
-		for i := j.queued; i < len(plan.Results); i++ {
-			if !m.addSum(j, plan.Results[i], plan.ResultTerms) {
-				return
-			}
-			m.slots = append(m.slots, uint32(j.base+plan.Slots+i))
-		}
+// queue queues the launch on the blocks of an arena.
+func (m *merger) queue(ctx context.Context, blocks *device.Buffer) (err error) {
+	if m.pipeline == linear {
+		_, err = m.runner.Combine(ctx, blocks, blocks, m.wave.Sums, m.wave.Terms, m.slots)
+	} else if err = m.runner.Load(ctx, &m.wave); err == nil {
+		_, err = m.runner.Run(ctx, blocks, blocks)
 	}
+	return err
 }
 
 // addSum reports false if there is no room.
-func (m *merger) addSum(j *job, s device.Sum, terms []device.Term) bool {
+func (m *merger) addSum(j *job, s device.Sum, terms []device.Term, from uint32) bool {
+	shape := &m.runner.shape
 	// An empty launch takes any sum, so that one too large is an error, not a stall.
-	m.full = m.len() > 0 && (m.full || m.len() == m.shape.Lookups || len(m.wave.Terms)+int(s.Count) > m.shape.Terms)
+	m.full = m.len() > 0 && (m.full || m.len() == shape.Lookups || len(m.wave.Terms)+int(s.Count) > shape.Terms)
 	if m.full {
 		return false
 	}
 	m.wave.Sums = append(m.wave.Sums, device.Sum{First: uint32(len(m.wave.Terms)), Count: s.Count, Constant: s.Constant})
 	for _, t := range terms[s.First:][:s.Count] {
-		t.Slot += uint32(j.base)
+		t.Slot += from
 		m.wave.Terms = append(m.wave.Terms, t)
 	}
 	if j.taken++; j.taken == 1 {

@@ -247,7 +247,7 @@ func TestMemoryFollowsTheWork(t *testing.T) {
 		stats := b.devices[0].MemoryStats
 		idle := stats().Device.InUse
 		b.call(p, b.row(p))
-		assert.Equal(t, idle+device.Footprint(p.slots()*scheme.BlockBytes), stats().Device.Peak)
+		assert.Equal(t, idle+device.Footprint((p.Plan.Slots+len(p.Plan.Results))*scheme.BlockBytes), stats().Device.Peak)
 
 		b.batch(t.Context(), p, 3000)
 		peak := stats().Device.Peak

@@ -15,7 +15,7 @@ import (
 const saltZeros = 7
 
 // A repair makes the encrypted input blocks of a row independent, as the plan
-// takes them to be. The nil repair does nothing.
+// takes them to be.
 //
 // Blocks whose masks are equal up to sign share their noise, and so would the
 // results of lookups on them. Each after the first gets a public encryption of
@@ -23,51 +23,76 @@ const saltZeros = 7
 // new noise. A trivial block has no noise, but lookups on two of them would be
 // copies, so it gets the zero alone.
 //
+// An item of a list has no mask until the device expands it, and may then equal a
+// computed value of the same row: itself, expanded earlier. A row that has both
+// kinds treats the smaller as copies.
+//
 // Every zero includes a salt that a hash of the whole row selects. A repaired
 // block therefore differs from one that an earlier row repaired and this row
 // takes as an input. All of it depends on the row alone, so bytes stay repeatable.
 type repair struct {
-	key     *scheme.ServerKey
-	blocks  []int // that get a zero, in order
-	copies  []int // those of them that get a lookup
-	salt    []uint64
-	nextOwn int // the number of the next block's own zero
+	key    *scheme.ServerKey
+	heads  []uint64
+	blocks []int // that get a zero, in order
+	copies []int // those of them that get a lookup
 }
 
-// findRepair returns the repair that row needs. Masks are told apart by their
-// first words: a false match costs a lookup, and changes no result.
-func findRepair(key *scheme.ServerKey, p *Program, row []*value.Value) *repair {
+// A source says how the blocks of a value came about.
+type source int
+
+const (
+	fresh    source = iota // clear, or encrypted with the client key
+	computed               // or not known to be fresh
+	inList
+)
+
+func sourceOf(v *value.Value) source {
+	if listed(v) {
+		return inList
+	}
+	if v.Blocks() != nil {
+		if _, _, seeded := v.Blocks().Seeded(); !seeded {
+			return computed
+		}
+	}
+	return fresh
+}
+
+// findRepair returns the repair that row needs, or nil. Masks are told apart by
+// their first words: a false match costs a lookup, and changes no result.
+func (e *Engine) findRepair(p *Program, row []*value.Value) *repair {
 	if len(p.Outputs) == 0 {
 		return nil
 	}
 	heads := make([]uint64, 0, len(p.Plan.Inputs))
+	var blocks [inList + 1]int
 	for i, v := range row {
-		switch {
-		case p.Inputs[i].Clear:
-		case v.Blocks() != nil:
-			heads = v.Blocks().AppendHeads(heads)
-		default:
-			heads = append(heads, make([]uint64, v.Type().Blocks())...)
+		if !p.Inputs[i].Clear {
+			heads = e.appendHeads(heads, v)
+			blocks[sourceOf(v)] += v.Type().Blocks()
 		}
 	}
 	for i, h := range heads {
 		heads[i] = min(h, -h)
 	}
+	suspect := computed
+	if blocks[inList] < blocks[computed] {
+		suspect = inList
+	}
 	sorted := slices.Clone(heads)
 	slices.Sort(sorted)
-	if len(heads) == 0 || sorted[0] != 0 && len(slices.Compact(sorted)) == len(heads) {
+	if len(heads) == 0 || blocks[suspect] == 0 && sorted[0] != 0 && len(slices.Compact(sorted)) == len(heads) {
 		return nil
 	}
 
-	r := &repair{key: key}
-	r.drawSalt(heads)
+	r := &repair{key: e.key, heads: heads}
 	seen, slot := make(map[uint64]bool, len(heads)), 0
 	for i, v := range row {
 		for k := 0; k < v.Type().Blocks() && !p.Inputs[i].Clear; k++ {
 			switch h := heads[0]; {
 			case h == 0 && trivial(v, k):
 				r.blocks = append(r.blocks, slot+k)
-			case seen[h]:
+			case seen[h] || sourceOf(v) == suspect:
 				r.blocks, r.copies = append(r.blocks, slot+k), append(r.copies, slot+k)
 			default:
 				seen[h] = true
@@ -79,59 +104,66 @@ func findRepair(key *scheme.ServerKey, p *Program, row []*value.Value) *repair {
 	return r
 }
 
-// trivial reports whether block k of v has no mask.
-func trivial(v *value.Value, k int) bool {
-	return v.Blocks() == nil || slices.Max(v.Blocks().Words()[k*scheme.BlockWords:][:scheme.N]) == 0
+// appendHeads appends a word of the mask of each block of v. For an item of a
+// list it is one of the mask that its lookup reads.
+func (e *Engine) appendHeads(heads []uint64, v *value.Value) []uint64 {
+	switch {
+	case v.Blocks() != nil:
+		return v.Blocks().AppendHeads(heads)
+	case v.Digits() != nil:
+		return append(heads, make([]uint64, v.Type().Blocks())...)
+	}
+	for _, b := range appendSent(nil, v, 0) {
+		heads = append(heads, uint64(b.coeff)*b.mask[(scheme.N-b.turn)%scheme.N])
+	}
+	small := make([]uint32, e.unpacking.SmallWords)
+	for _, b := range appendStored(nil, v, 0) {
+		b.packed.Unpack(e.packing, small, b.index)
+		var head uint64
+		for _, word := range small[:64/scheme.PackedBits] {
+			head = head<<scheme.PackedBits | uint64(word>>(32-scheme.PackedBits))
+		}
+		heads = append(heads, head)
+	}
+	return heads
 }
 
-func (r *repair) drawSalt(heads []uint64) {
+// trivial reports whether block k of v is known to have no mask.
+func trivial(v *value.Value, k int) bool {
+	return v.Digits() != nil || v.Blocks() != nil && slices.Max(v.Blocks().Words()[k*scheme.BlockWords:][:scheme.N]) == 0
+}
+
+// addZeros has t upload the zeros, and adds each to the sum of its block.
+func (r *repair) addZeros(t *task, sums [][]device.Term) {
+	zeros := t.reserve(scheme.BlockBytes, len(r.blocks))
+	for i, slot := range r.blocks {
+		sums[slot] = append(sums[slot], term(zeros.slot+i))
+	}
+	t.uploads = append(t.uploads, upload{zeros, func(dst []byte, first int) error {
+		salt, own := r.draw()
+		blocks := device.View[block](dst)
+		for i := range blocks {
+			r.key.Zero(blocks[i][:], (own+first+i)%r.key.Zeros())
+			scheme.MulAdd(blocks[i][:], salt[:], 1, 0)
+		}
+		return nil
+	}})
+}
+
+// draw returns the salt, and the number of the first block's own zero.
+func (r *repair) draw() (salt *block, own int) {
 	message := []byte("radixlut repair v1")
-	for _, h := range heads {
+	for _, h := range r.heads {
 		message = binary.LittleEndian.AppendUint64(message, h)
 	}
 	draws := sha3.SumSHAKE256(message, 8*(saltZeros+1))
 	draw := func(i int) int { return int(binary.LittleEndian.Uint64(draws[8*i:]) % uint64(r.key.Zeros())) }
 
-	r.salt, r.nextOwn = make([]uint64, scheme.BlockWords), draw(saltZeros)
-	var zero [scheme.BlockWords]uint64
+	salt = new(block)
+	var zero block
 	for i := range saltZeros {
 		r.key.Zero(zero[:], draw(i))
-		scheme.MulAdd(r.salt, zero[:], 1, 0)
+		scheme.MulAdd(salt[:], zero[:], 1, 0)
 	}
-}
-
-// addZeros repairs the masks of the next blocks of the row, which start at
-// block first.
-func (r *repair) addZeros(words []uint64, first int) {
-	if r == nil {
-		return
-	}
-	var zero [scheme.BlockWords]uint64
-	for ; len(r.blocks) > 0 && r.blocks[0] < first+len(words)/scheme.BlockWords; r.blocks = r.blocks[1:] {
-		block := words[(r.blocks[0]-first)*scheme.BlockWords:]
-		r.key.Zero(zero[:], r.nextOwn)
-		r.nextOwn = (r.nextOwn + 1) % r.key.Zeros()
-		scheme.MulAdd(block, zero[:], 1, 0)
-		scheme.MulAdd(block, r.salt, 1, 0)
-	}
-}
-
-// identity covers only the values of a clean block, since a table with smaller
-// entries leaves less noise.
-var identity = []scheme.Table{{0, scheme.Encode(1), scheme.Encode(2), scheme.Encode(3)}}
-
-// refresh returns the wave that renews the noise of the copies in place, or nil
-// if there are none.
-func (r *repair) refresh() *device.Wave {
-	if r == nil || len(r.copies) == 0 {
-		return nil
-	}
-	w := &device.Wave{Tables: identity}
-	for i, slot := range r.copies {
-		w.Sums = append(w.Sums, device.Sum{First: uint32(i), Count: 1})
-		w.Terms = append(w.Terms, device.Term{Slot: uint32(slot), Coeff: 1})
-		w.Rotations = append(w.Rotations, device.Rotation{First: uint32(i), Count: 1})
-		w.Outputs = append(w.Outputs, device.Output{Slot: uint32(slot)})
-	}
-	return w
+	return salt, draw(saltZeros)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/radixlut/radixlut/internal/device"
-	"github.com/radixlut/radixlut/internal/lookup"
+	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
 
@@ -19,8 +19,7 @@ const maxFlights = 24
 // waiting for that. policy.go decides what each launch holds.
 type scheduler struct {
 	lane  *lane
-	shape lookup.Shape
-	solo  *lookup.Object
+	depth int // the most flights
 
 	mu        sync.Mutex
 	inbox     []*job
@@ -29,12 +28,13 @@ type scheduler struct {
 	stopped   chan struct{}
 
 	// The rest belongs to the goroutine.
-	running   []*job // with lookups to queue, the oldest first
-	calls     []*job // those of them that are not rows of a batch
-	finishing []*job // with only results to queue, calls first
-	flights   []flight
-	merger    merger
-	spread    spread
+	running []*job // with steps to queue, the oldest first
+	calls   []*job // those of them that are not rows of a batch
+	flights []flight
+	merger  merger
+	spread  spread
+
+	passed [fanout.Pipelines]int // the shared waves in a row that each has waited for
 
 	lastShared time.Duration // the cost of the last shared wave
 	credit     time.Duration // what express waves may take before the next
@@ -46,22 +46,14 @@ type flight struct {
 	shared time.Duration // its cost, if it is a shared wave
 }
 
-func newScheduler(l *lane, member, depth int) (*scheduler, error) {
-	g, err := l.engine.group.Solo(member)
-	if err != nil {
-		return nil, err
-	}
-	defer g.Close()
+func newScheduler(l *lane, depth int) *scheduler {
 	s := &scheduler{
-		lane: l, shape: shapeFor(l.round, 4, depth),
+		lane: l, depth: depth,
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 		merger: merger{tables: make(map[*scheme.Table]uint32)},
 	}
-	if s.solo, err = lookup.New(g, s.shape); err != nil {
-		return nil, err
-	}
 	go s.loop()
-	return s, nil
+	return s
 }
 
 // submit hands over a job, for which the scheduler will send one outcome.
@@ -92,7 +84,6 @@ func (s *scheduler) notify() {
 func (s *scheduler) close() {
 	close(s.wake)
 	<-s.stopped
-	s.solo.Close()
 }
 
 func (s *scheduler) loop() {
@@ -102,7 +93,7 @@ func (s *scheduler) loop() {
 			continue
 		}
 		var landed <-chan struct{}
-		if len(s.flights) > 0 && len(s.running)+len(s.finishing) > 0 {
+		if len(s.flights) > 0 && len(s.running) > 0 {
 			landed = s.flights[0].fence.Done()
 		}
 		select {
@@ -120,8 +111,8 @@ func (s *scheduler) collect() {
 	s.mu.Unlock()
 
 	for _, j := range inbox {
-		if j.wave == nil {
-			s.finish(j)
+		if j.left == 0 {
+			j.planned <- outcome{last: j.uploaded}
 			continue
 		}
 		if s.running = append(s.running, j); j.class != batchRow {
@@ -141,22 +132,6 @@ func (s *scheduler) collect() {
 	})
 }
 
-// finish takes a job whose lookups are all queued.
-func (s *scheduler) finish(j *job) {
-	switch {
-	case len(j.program.Plan.Results) == 0:
-		j.planned <- outcome{last: j.uploaded} // it has no lookups either
-	case j.class == batchRow:
-		s.finishing = append(s.finishing, j)
-	default:
-		firstRow := slices.IndexFunc(s.finishing, func(j *job) bool { return j.class == batchRow })
-		if firstRow < 0 {
-			firstRow = len(s.finishing)
-		}
-		s.finishing = slices.Insert(s.finishing, firstRow, j)
-	}
-}
-
 // drop ends the chosen jobs with an error.
 func (s *scheduler) drop(err error, chosen func(*job) bool) {
 	var dropped []*job
@@ -167,8 +142,8 @@ func (s *scheduler) drop(err error, chosen func(*job) bool) {
 		dropped = append(dropped, j)
 		return true
 	}
-	s.running, s.finishing = slices.DeleteFunc(s.running, remove), slices.DeleteFunc(s.finishing, remove)
-	s.merger.reset(s.shape)
+	s.running = slices.DeleteFunc(s.running, remove)
+	s.merger.reset()
 	s.listCalls()
 
 	a := s.lane.arena
@@ -194,73 +169,20 @@ func (s *scheduler) listCalls() {
 	}
 }
 
-// launchWave queues the merged wave on o, and moves its jobs on.
-func (s *scheduler) launchWave(o *lookup.Object, shared time.Duration) {
-	m := &s.merger
-	_, ok := s.launch(o, shared, func(ctx context.Context, blocks *device.Buffer) error {
-		err := o.Load(ctx, &m.wave)
-		if err == nil {
-			_, err = o.Run(ctx, blocks, blocks)
-		}
-		return err
-	})
-	if !ok {
-		return
-	}
-	var done []*job
-	for _, j := range m.jobs {
-		if j.queued, j.left = j.queued+j.taken, j.left-j.taken; j.queued == len(j.wave.Sums) {
-			if j.nextWave(); j.wave == nil {
-				done = append(done, j)
-			}
-		}
-	}
-	m.reset(s.shape)
-	if len(done) > 0 {
-		s.running = slices.DeleteFunc(s.running, func(j *job) bool { return j.wave == nil })
-		s.listCalls()
-		for _, j := range done {
-			s.finish(j)
-		}
-	}
-}
-
-// launchResults queues the merged results, and gives back the jobs that have
-// all of theirs.
-func (s *scheduler) launchResults() {
-	m := &s.merger
-	fence, ok := s.launch(s.solo, 0, func(ctx context.Context, blocks *device.Buffer) error {
-		_, err := s.solo.Combine(ctx, blocks, blocks, m.wave.Sums, m.wave.Terms, m.slots)
-		return err
-	})
-	if !ok {
-		return
-	}
-	done := 0
-	for _, j := range m.jobs {
-		if j.queued += j.taken; j.queued == len(j.program.Plan.Results) {
-			j.planned <- outcome{last: fence}
-			done++
-		}
-	}
-	m.reset(s.shape)
-	s.finishing = slices.Delete(s.finishing, 0, done)
-}
-
-// launch calls queue when o follows the last launch, and the inputs of the
-// merged jobs. If that fails it ends those jobs, and no others.
-func (s *scheduler) launch(o *lookup.Object, shared time.Duration, queue func(context.Context, *device.Buffer) error) (*device.Fence, bool) {
-	a := s.lane.arena
+// launch queues the merged wave after the last launch and the inputs of its jobs,
+// and moves them on. If that fails it ends those jobs, and no others.
+func (s *scheduler) launch(shared time.Duration) {
+	a, m, q := s.lane.arena, &s.merger, s.merger.runner.Queue()
 	a.swap.RLock()
-	err := o.Queue().Wait(a.last)
-	for _, j := range s.merger.jobs {
+	err := q.Wait(a.last)
+	for _, j := range m.jobs {
 		if err == nil {
-			err, j.uploaded = o.Queue().Wait(j.uploaded), nil
+			err, j.uploaded = q.Wait(j.uploaded), nil
 		}
 	}
 	if err == nil {
-		err = queue(context.Background(), a.buffer)
-		a.last = o.Queue().Mark()
+		err = m.queue(context.Background(), a.buffer)
+		a.last = q.Mark()
 	}
 	fence := a.last
 	a.swap.RUnlock()
@@ -268,6 +190,23 @@ func (s *scheduler) launch(o *lookup.Object, shared time.Duration, queue func(co
 	s.flights = append(s.flights, flight{fence, shared})
 	if err != nil {
 		s.drop(err, func(j *job) bool { return j.taken > 0 })
+		return
 	}
-	return fence, err == nil
+	var done []*job
+	for _, j := range m.jobs {
+		if j.queued, j.left = j.queued+j.taken, j.left-j.taken; j.ready() == 0 {
+			j.current, j.queued = j.current+1, 0
+		}
+		if j.left == 0 {
+			done = append(done, j)
+		}
+	}
+	m.reset()
+	if len(done) > 0 {
+		s.running = slices.DeleteFunc(s.running, func(j *job) bool { return j.left == 0 })
+		s.listCalls()
+	}
+	for _, j := range done {
+		j.planned <- outcome{last: fence}
+	}
 }

@@ -24,7 +24,7 @@ const (
 // allocated when all the others are taken, and kept.
 type stages struct {
 	worker *device.Worker
-	blocks int
+	bytes  int
 	free   chan *device.Buffer
 	unmade atomic.Int64
 	rows   chan struct{} // a token for each row of a batch that has or awaits a stage
@@ -37,7 +37,7 @@ func newStages(w *device.Worker, blocks int) (*stages, error) {
 		return nil, err
 	}
 	fillers := min(runtime.GOMAXPROCS(0), maxFillers)
-	s := &stages{worker: w, blocks: blocks, free: make(chan *device.Buffer, fillers+callStages), rows: make(chan struct{}, fillers)}
+	s := &stages{worker: w, bytes: first.Len(), free: make(chan *device.Buffer, fillers+callStages), rows: make(chan struct{}, fillers)}
 	s.unmade.Store(int64(cap(s.free) - 1))
 	s.free <- first
 	return s, nil
@@ -71,7 +71,7 @@ func (s *stages) take(ctx context.Context) (*device.Buffer, error) {
 	default:
 	}
 	if n := s.unmade.Load(); n > 0 && s.unmade.CompareAndSwap(n, n-1) {
-		stage, err := s.worker.Alloc(device.Pinned, s.blocks*scheme.BlockBytes)
+		stage, err := s.worker.Alloc(device.Pinned, s.bytes)
 		if err != nil {
 			s.unmade.Add(1)
 		}

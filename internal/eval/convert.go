@@ -1,0 +1,176 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
+)
+
+// Expand returns values, with blocks of its own in place of each item of a list.
+func (e *Engine) Expand(ctx context.Context, values []*value.Value) ([]*value.Value, error) {
+	if err := e.checkAll(values); err != nil {
+		return nil, err
+	}
+	var items []*value.Value
+	var places []int
+	for i, v := range values {
+		if listed(v) {
+			items, places = append(items, v), append(places, i)
+		}
+	}
+	expanded := append([]*value.Value(nil), values...)
+	err := e.convert(ctx, items, asBlocks, func(i int, result []byte) { expanded[places[i]] = e.valueOf(items[i].Type(), result) })
+	if err != nil {
+		return nil, err
+	}
+	return expanded, nil
+}
+
+// Compress returns values as one list.
+func (e *Engine) Compress(ctx context.Context, values []*value.Value) (*value.Compressed, error) {
+	packer := packer{engine: e}
+	if err := e.convert(ctx, values, e.asPacked(), func(i int, result []byte) { packer.add(values[i].Type(), result) }); err != nil {
+		return nil, err
+	}
+	return packer.list(), nil
+}
+
+// Squash returns the squashed form of each value.
+func (e *Engine) Squash(ctx context.Context, values []*value.Value) (squashed []*value.Value, err error) {
+	err = e.convert(ctx, values, asSquashed, func(i int, result []byte) {
+		squashed = append(squashed, value.NewSquashed(e.Owner(), values[i].Type(), device.View[uint64](result)).Value())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return squashed, nil
+}
+
+// randomTables and randomOffsets serve a block of 1 random bit, and of 2.
+var randomTables, randomOffsets = func() ([]scheme.Table, []uint64) {
+	one, oneOffset := scheme.PRFTable(1)
+	two, twoOffset := scheme.PRFTable(2)
+	return []scheme.Table{one, two}, []uint64{oneOffset, twoOffset}
+}()
+
+// Random returns count values of a type that exists, as one request of count
+// chunks to the pseudo-random function. Each has the given number of random bits,
+// at most its width, and trivial zeros above them.
+func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []byte, count int) (values []*value.Value, err error) {
+	chunks, types := make([]int, count), make([]value.Type, count)
+	for i := range count {
+		chunks[i], types[i] = bits, typ
+	}
+	prf, drawn := scheme.NewPRF(seed, min(typ.Bits(), 2), chunks), (bits+1)/2
+	build := func(first, end int) *task {
+		t, w := new(task), &device.Wave{Tables: randomTables}
+		t.reserve(scheme.BlockBytes, (end-first)*drawn)
+		var sums []device.Sum
+		for i := range (end - first) * typ.Blocks() {
+			var sum device.Sum
+			if k, n := i%typ.Blocks(), len(w.Sums); k < drawn {
+				table := min(bits-2*k, 2) - 1
+				addLookup(w, table, device.Output{Slot: uint32(n), Offset: randomOffsets[table]}, 0, term(n))
+				sum = w.Sums[n]
+			}
+			sums = append(sums, sum)
+		}
+		small := t.reserve(4*e.random.SmallWords, len(w.Sums))
+		t.uploads = []upload{{small, func(dst []byte, at int) error {
+			for i := range len(dst) / small.size {
+				prf.Input(e.random, device.View[uint32](dst[i*small.size:][:small.size]), first*drawn+at+i)
+			}
+			return nil
+		}}}
+		t.add(step{pipeline: fanout.Random, wave: w, from: small.slot})
+		t.emit(asBlocks, types[first:end], sums, w.Terms)
+		return t
+	}
+	if err := e.inPieces(ctx, types, build, func(_ int, result []byte) { values = append(values, e.valueOf(typ, result)) }); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (e *Engine) checkAll(values []*value.Value) error {
+	for i, v := range values {
+		if err := e.Check(v); err != nil {
+			return fmt.Errorf("value %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// convert delivers each value in a form, in order.
+func (e *Engine) convert(ctx context.Context, values []*value.Value, f form, deliver func(i int, result []byte)) error {
+	if err := e.checkAll(values); err != nil {
+		return err
+	}
+	types := make([]value.Type, len(values))
+	for i, v := range values {
+		types[i] = v.Type()
+	}
+	return e.inPieces(ctx, types, func(first, end int) *task {
+		t := new(task)
+		n := e.load(t, values[first:end]).count
+		sums, terms := make([]device.Sum, n), make([]device.Term, n)
+		for i := range n {
+			sums[i], terms[i] = device.Sum{First: uint32(i), Count: 1}, term(i)
+		}
+		t.emit(f, types[first:end], sums, terms)
+		return t
+	}, deliver)
+}
+
+// inPieces delivers one result for each of types, in order. build returns the task
+// for a range of them, which is a round's worth, or less if memory is short. One
+// piece runs as a call, and several as the rows of a batch.
+func (e *Engine) inPieces(ctx context.Context, types []value.Type, build func(first, end int) *task, deliver func(i int, result []byte)) error {
+	if err := e.usable(ctx); err != nil {
+		return err
+	}
+	for done, limit := 0, e.lanes[0].round; done < len(types); limit /= 2 {
+		bounds := pieces(types, done, limit)
+		take := func(results [][]byte) bool {
+			for _, result := range results {
+				deliver(done, result)
+				done++
+			}
+			return true
+		}
+		var failed int
+		var err error
+		if len(bounds) == 2 {
+			var results [][]byte
+			results, err = e.run(ctx, build(bounds[0], bounds[1]))
+			take(results)
+		} else {
+			failed, err = e.stream(ctx, func(yield func(*task, error) bool) {
+				for i := 1; i < len(bounds) && yield(build(bounds[i-1], bounds[i]), nil); i++ {
+				}
+			}, len(bounds)-1, take)
+		}
+		if !errors.Is(err, device.ErrOutOfMemory) || bounds[failed+1]-bounds[failed] == 1 {
+			return err
+		}
+	}
+	return nil
+}
+
+// pieces returns the bounds of ranges of types, from first on. Each has one value,
+// or as many as have at most limit blocks.
+func pieces(types []value.Type, first, limit int) []int {
+	bounds, blocks := []int{first}, 0
+	for i := first; i < len(types); i++ {
+		if blocks > 0 && blocks+types[i].Blocks() > limit {
+			bounds, blocks = append(bounds, i), 0
+		}
+		blocks += types[i].Blocks()
+	}
+	return append(bounds, len(types))
+}

@@ -1,0 +1,205 @@
+package eval
+
+import (
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
+)
+
+// listed reports whether v is an item of a list, whose blocks a lookup makes.
+func listed(v *value.Value) bool { return v.Blocks() == nil && v.Digits() == nil }
+
+func blocksIn(row []*value.Value) (n int) {
+	for _, v := range row {
+		n += v.Type().Blocks()
+	}
+	return n
+}
+
+// load adds to t what gives it the clean blocks of row, side by side in a new area.
+func (e *Engine) load(t *task, row []*value.Value) area {
+	blocks := t.reserve(scheme.BlockBytes, blocksIn(row))
+	var stored []storedBlock
+	var sent []sentBlock
+	for slot := blocks.slot; len(row) > 0; {
+		n := 1
+		if v := row[0]; listed(v) {
+			stored, sent = appendStored(stored, v, slot), appendSent(sent, v, slot)
+		} else {
+			for n < len(row) && !listed(row[n]) {
+				n++
+			}
+			reader := &rowReader{rest: row[:n]}
+			t.uploads = append(t.uploads, upload{area{slot, scheme.BlockBytes, blocksIn(row[:n])}, reader.fill})
+		}
+		slot, row = slot+blocksIn(row[:n]), row[n:]
+	}
+	if len(stored) > 0 {
+		e.unpack(t, stored)
+	}
+	if len(sent) > 0 {
+		cast(t, sent)
+	}
+	return blocks
+}
+
+// A storedBlock is a block of a compressed list, and the slot that it goes to.
+type storedBlock struct {
+	packed      scheme.Packed
+	index, slot int
+}
+
+// appendStored appends the blocks of v, if it is in a compressed list.
+func appendStored(blocks []storedBlock, v *value.Value, slot int) []storedBlock {
+	list, item := v.Compressed()
+	for k := 0; list != nil && k < v.Type().Blocks(); k++ {
+		packed, index := list.Block(list.Items().First(item) + k)
+		blocks = append(blocks, storedBlock{packed, index, slot + k})
+	}
+	return blocks
+}
+
+var unpacking = []scheme.Table{scheme.UnpackingTable()}
+
+func (e *Engine) unpack(t *task, blocks []storedBlock) {
+	small := t.reserve(4*e.unpacking.SmallWords, len(blocks))
+	t.uploads = append(t.uploads, upload{small, func(dst []byte, first int) error {
+		for i, b := range blocks[first:][:len(dst)/small.size] {
+			b.packed.Unpack(e.packing, device.View[uint32](dst[i*small.size:][:small.size]), b.index)
+		}
+		return nil
+	}})
+	w := &device.Wave{Tables: unpacking}
+	for i, b := range blocks {
+		addLookup(w, 0, into(b.slot), 0, term(i))
+	}
+	t.add(step{pipeline: fanout.Unpack, wave: w, from: small.slot})
+}
+
+// A sentBlock is a block of a compact list, and the slot that it goes to.
+type sentBlock struct {
+	mask        []uint64 // shared by a run of the list's slots
+	body        uint64
+	turn, coeff int
+	table, slot int
+	pipeline    fanout.Pipeline
+}
+
+// highCoeff multiplies a packed slot for the lookup of its high half. It leaves
+// the value as it is, modulo 32, and gives that lookup a mask of its own. The two
+// halves would otherwise be one noise source, in blocks that look unrelated. The
+// noise of a public key stays 2²⁵ times under that of the keyswitch.
+const highCoeff = 2*scheme.Boxes + 1
+
+// The tables that clean a slot. Each integer's is followed by a bool's.
+const (
+	wholeTable = 2 * iota
+	lowTable
+	highTable
+)
+
+var cleaning = []scheme.Table{
+	tableOf(func(v int) int { return v % 4 }), tableOf(func(v int) int { return min(v, 1) }),
+	tableOf(func(v int) int { return v % 4 }), tableOf(func(v int) int { return min(v%4, 1) }),
+	tableOf(func(v int) int { return v / 4 }), tableOf(func(v int) int { return min(v/4, 1) }),
+}
+
+// appendSent appends the blocks of v, if it is in a compact list.
+func appendSent(blocks []sentBlock, v *value.Value, slot int) []sentBlock {
+	list, item := v.Compact()
+	for k := 0; list != nil && k < v.Type().Blocks(); k++ {
+		j, high := list.Layout().Slot(list.Items().First(item) + k)
+		b := sentBlock{
+			mask: list.Slots().Masks[j-j%scheme.N:][:scheme.N], body: list.Slots().Bodies[j],
+			turn: j % scheme.N, coeff: 1, table: wholeTable, slot: slot + k, pipeline: fanout.Cast,
+		}
+		if high {
+			b.coeff, b.table = highCoeff, highTable
+		} else if list.Layout().Packed {
+			b.table = lowTable
+		}
+		if v.Type() == value.Bool {
+			b.table++
+		}
+		if list.Layout().Under == scheme.BigSecret {
+			b.pipeline = fanout.Lookup
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+// cast expands slots on the device, from one copy of each mask. All of them get a
+// lookup, also under the big key: the slots of a list share their noise.
+func cast(t *task, blocks []sentBlock) {
+	var masks [][]uint64
+	places := make(map[*uint64]int)
+	waves := [...]device.Wave{fanout.Lookup: {Tables: cleaning}, fanout.Cast: {Tables: cleaning}}
+	for _, b := range blocks {
+		if _, ok := places[&b.mask[0]]; !ok {
+			places[&b.mask[0]], masks = len(masks), append(masks, b.mask)
+		}
+		shared := device.Term{Slot: uint32(places[&b.mask[0]]), Coeff: int32(b.coeff), Turn: uint32(b.turn)}
+		addLookup(&waves[b.pipeline], b.table, into(b.slot), uint64(b.coeff)*b.body, shared)
+	}
+	area := t.reserve(scheme.BlockBytes, len(masks))
+	t.uploads = append(t.uploads, upload{area, func(dst []byte, first int) error {
+		fillMasks(dst, func(i int) []uint64 { return masks[first+i] })
+		return nil
+	}})
+	t.add(step{pipeline: fanout.Cast, wave: &waves[fanout.Cast], from: area.slot})
+	t.add(step{pipeline: fanout.Lookup, wave: &waves[fanout.Lookup], from: area.slot})
+}
+
+type block = [scheme.BlockWords]uint64
+
+// fillMasks sets each block of dst to a mask, with a body of 0.
+func fillMasks(dst []byte, mask func(i int) []uint64) {
+	blocks := device.View[block](dst)
+	for i := range blocks {
+		copy(blocks[i][:scheme.N], mask(i))
+		blocks[i][scheme.N] = 0
+	}
+}
+
+// A rowReader gives the blocks of values that are in no list, a stage at a time.
+type rowReader struct {
+	rest    []*value.Value
+	pending []uint64 // what is left of a value that did not fit the last stage
+}
+
+func (r *rowReader) fill(stage []byte, _ int) error {
+	for dst := device.View[uint64](stage); len(dst) > 0; {
+		if len(r.pending) > 0 {
+			n := copy(dst, r.pending)
+			dst, r.pending = dst[n:], r.pending[n:]
+			continue
+		}
+		v := r.rest[0]
+		r.rest = r.rest[1:]
+		switch n := v.Type().Blocks() * scheme.BlockWords; {
+		case n <= len(dst):
+			copyBlocks(dst[:n], v)
+			dst = dst[n:]
+		case v.Blocks() != nil:
+			r.pending = v.Blocks().Words()
+		default:
+			r.pending = make([]uint64, n)
+			copyBlocks(r.pending, v)
+		}
+	}
+	return nil
+}
+
+// copyBlocks sets dst to the blocks of v. Those of a clear value are trivial.
+func copyBlocks(dst []uint64, v *value.Value) {
+	if v.Blocks() != nil {
+		v.Blocks().CopyTo(dst)
+		return
+	}
+	clear(dst)
+	for i, digit := range v.Digits() {
+		dst[i*scheme.BlockWords+scheme.N] = scheme.Encode(int(digit))
+	}
+}

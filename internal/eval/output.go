@@ -1,0 +1,130 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
+)
+
+// A form is how results leave a device.
+type form struct {
+	pipeline fanout.Pipeline
+	size     int     // the bytes of a record
+	weights  []int32 // of the blocks that one record holds
+	tables   []scheme.Table
+}
+
+var (
+	asBlocks = form{linear, scheme.BlockBytes, []int32{1}, identity}
+
+	// A pair has a squared norm of 17, or 25 if its blocks are copies, so it
+	// needs no repair.
+	asSquashed = form{
+		fanout.Squash, 8 * scheme.SquashedWords, []int32{1, scheme.MessageModulus},
+		[]scheme.Table{tableOf(func(v int) int { return v })},
+	}
+)
+
+// asPacked is the form that a [packer] takes.
+func (e *Engine) asPacked() form {
+	return form{fanout.Pack, 4 * e.packing.SmallWords, []int32{scheme.PackingCoeff}, identity}
+}
+
+// emit ends t with results of the given types, whose clean blocks are sums.
+func (t *task) emit(f form, types []value.Type, sums []device.Sum, terms []device.Term) {
+	w := &device.Wave{Tables: f.tables}
+	var record []device.Term
+	for _, typ := range types {
+		before := len(w.Sums)
+		for blocks := range slices.Chunk(sums[:typ.Blocks()], len(f.weights)) {
+			record = record[:0]
+			var constant uint64
+			for i, s := range blocks {
+				constant += uint64(f.weights[i]) * s.Constant
+				for _, x := range terms[s.First:][:s.Count] {
+					x.Coeff *= f.weights[i]
+					record = append(record, x)
+				}
+			}
+			addLookup(w, 0, into(len(w.Sums)), constant, record...)
+		}
+		sums, t.cuts = sums[typ.Blocks():], append(t.cuts, (len(w.Sums)-before)*f.size)
+	}
+	t.output = t.reserve(f.size, len(w.Sums))
+	t.add(step{pipeline: f.pipeline, wave: w, to: t.output.slot})
+}
+
+// A cutter takes the results of a task, a stage at a time. Each gets memory of its
+// own, so that keeping one does not keep the others.
+type cutter struct {
+	cuts    []int
+	pending []byte // the start of the next result
+	results [][]byte
+}
+
+// reserve allocates the next result and touches its pages, for a caller that has
+// time to spare before its bytes arrive.
+func (c *cutter) reserve() {
+	const page = 4096
+	if c.pending == nil {
+		result := make([]byte, c.cuts[0])
+		for i := 0; i < len(result); i += page {
+			result[i] = 1
+		}
+		c.pending = result[:0]
+	}
+}
+
+func (c *cutter) write(src []byte) {
+	for len(src) > 0 {
+		size := c.cuts[0]
+		n := min(len(src), size-len(c.pending))
+		if n < size {
+			// Otherwise append allocates, which unlike Grow clears nothing first.
+			c.pending = slices.Grow(c.pending, size-len(c.pending))
+		}
+		c.pending, src = append(c.pending, src[:n]...), src[n:]
+		if len(c.pending) == size {
+			c.cuts, c.pending, c.results = c.cuts[1:], nil, append(c.results, c.pending)
+		}
+	}
+}
+
+// valueOf takes ownership of a result in the form asBlocks.
+func (e *Engine) valueOf(t value.Type, result []byte) *value.Value {
+	return value.New(e.Owner(), t, scheme.NewBlocks(device.View[uint64](result)))
+}
+
+// A packer joins results into a compressed list. It fills every ciphertext but
+// the last, so the bytes do not depend on how the results were grouped.
+type packer struct {
+	engine  *Engine
+	types   []value.Type
+	pending []uint32 // less than a ciphertext's worth
+	packed  []scheme.Packed
+}
+
+func (p *packer) add(t value.Type, result []byte) {
+	shape, small := p.engine.packing, device.View[uint32](result)
+	p.types = append(p.types, t)
+	for full := shape.RingSize * shape.SmallWords; len(small) > 0; {
+		n := min(len(small), full-len(p.pending))
+		if p.pending, small = append(p.pending, small[:n]...), small[n:]; len(p.pending) == full {
+			p.flush()
+		}
+	}
+}
+
+func (p *packer) flush() {
+	if len(p.pending) > 0 {
+		p.packed, p.pending = append(p.packed, scheme.Pack(p.engine.packing, p.pending)), p.pending[:0]
+	}
+}
+
+func (p *packer) list() *value.Compressed {
+	p.flush()
+	return value.NewCompressed(p.engine.Owner(), p.types, p.packed)
+}

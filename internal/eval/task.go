@@ -1,0 +1,95 @@
+package eval
+
+import (
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/fanout"
+	"github.com/radixlut/radixlut/internal/scheme"
+)
+
+// A task is all that a device does for one row: copies in, steps, and a copy out.
+// Its slots count from 0, and a job gives it a place in an arena.
+type task struct {
+	slots   int
+	uploads []upload
+	steps   []step
+	output  area
+	cuts    []int // the bytes of each result, which lie end to end in output
+
+	lookups, waves int // of the steps that rotate
+}
+
+// An area is records of one size. They start at the first multiple of that size
+// in a slot or after it, so that launches can index them from the arena's start.
+type area struct{ slot, size, count int }
+
+// origin returns the index of the first record of a size at or after a slot.
+func origin(slot, size int) int { return (slot*scheme.BlockBytes + size - 1) / size }
+
+// offset returns the first byte of a, for a job whose slots start at base.
+func (a area) offset(base int) int { return origin(base+a.slot, a.size) * a.size }
+
+// An upload is an area that the host fills. fill gets its records in order, some
+// at a time, on the job's goroutine and before any step is read.
+type upload struct {
+	area
+	fill func(dst []byte, first int) error
+}
+
+// linear is the pipeline of a step that only forms sums.
+const linear = fanout.Pipelines
+
+// light reports whether p has no rotation, and so takes next to no time.
+func light(p fanout.Pipeline) bool { return p == linear || p == fanout.Pack }
+
+// A step is one wave of a task. Its terms count records from the slot from, and
+// its outputs from the slot to.
+type step struct {
+	pipeline fanout.Pipeline
+	wave     *device.Wave
+	from, to int
+}
+
+// reserve returns an area after all the others.
+func (t *task) reserve(size, count int) area {
+	a := area{t.slots, size, count}
+	if size != scheme.BlockBytes && count > 0 {
+		count = ((count+1)*size + scheme.BlockBytes - 1) / scheme.BlockBytes
+	}
+	t.slots += count
+	return a
+}
+
+// add appends a step, unless it is empty.
+func (t *task) add(s step) {
+	if len(s.wave.Sums) == 0 {
+		return
+	}
+	if t.steps = append(t.steps, s); !light(s.pipeline) {
+		t.lookups, t.waves = t.lookups+len(s.wave.Sums), t.waves+1
+	}
+}
+
+// work returns the lookups of t, plus one so that every task counts.
+func (t *task) work() int { return t.lookups + 1 }
+
+// addLookup appends to w a lookup with one output.
+func addLookup(w *device.Wave, table int, out device.Output, constant uint64, terms ...device.Term) {
+	w.Sums = append(w.Sums, device.Sum{First: uint32(len(w.Terms)), Count: uint32(len(terms)), Constant: constant})
+	w.Rotations = append(w.Rotations, device.Rotation{Table: uint32(table), First: uint32(len(w.Outputs)), Count: 1})
+	w.Terms, w.Outputs = append(w.Terms, terms...), append(w.Outputs, out)
+}
+
+func term(slot int) device.Term { return device.Term{Slot: uint32(slot), Coeff: 1} }
+
+func into(slot int) device.Output { return device.Output{Slot: uint32(slot)} }
+
+// identity covers only the values of a clean block, since a table with smaller
+// entries leaves less noise. Steps that read no table have it too.
+var identity = []scheme.Table{{0, scheme.Encode(1), scheme.Encode(2), scheme.Encode(3)}}
+
+func tableOf(f func(v int) int) (table scheme.Table) {
+	for v := range table {
+		table[v] = scheme.Encode(f(v))
+	}
+	return table
+}
