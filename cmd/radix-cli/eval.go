@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -15,6 +16,8 @@ type evalFlags struct {
 	ins       []binding[string]
 	outs      []string
 	objective radix.Objective
+	compress  bool
+	nonce     []byte
 	devices   *deviceFlags
 }
 
@@ -25,8 +28,10 @@ func newEval() *cobra.Command {
 		Short: "Run a program on ciphertexts",
 		Long: `Run a program on ciphertexts, with only the server key. It runs once for each row
 of the inputs, and a file of one value is repeated for each row. Each result goes
-to one --out, which may be an input too.` + programHelp(),
+to one --out, which may be an input too. Compact and compressed inputs are taken
+as they are.` + programHelp(),
 		Example: `  radix-cli eval --key server.key --in a=a.ct --in b=b.ct --out r.ct 'a*b + 1'
+  radix-cli eval --key server.key --in a=a.ct --compress --out small.ct 'a >> 1'
   radix-cli eval --key server.key --in f=from.ct --in t=to.ct --in a=amount.ct \
     --out from.ct --out to.ct 'm := ifelse(f >= a, a, 0); return f - m, t + m'`,
 		Args: oneArg("PROGRAM"),
@@ -38,6 +43,8 @@ to one --out, which may be an input too.` + programHelp(),
 	addFlag(cmd, &f.outs, func(s string) ([]string, error) { return append(f.outs, s), checkPath(s) },
 		flagSpec{name: "out", placeholder: "FILE", usage: "the file for a result; repeat for each"})
 	addObjective(cmd, &f.objective)
+	cmd.Flags().BoolVar(&f.compress, "compress", false, "write compressed results")
+	addNonce(cmd, &f.nonce, "re-randomize the inputs, by a hash of them, the program and this")
 	f.devices = addDeviceFlags(cmd)
 	markRequired(cmd, "key", "out")
 	return cmd
@@ -47,7 +54,7 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	if err := checkDistinct(f.outs); err != nil {
 		return err
 	}
-	server, err := loadServerKey(f.key)
+	server, err := loadServerKey(f.key, f.parts()...)
 	if err != nil {
 		return err
 	}
@@ -72,6 +79,9 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	if n := len(program.Outputs()); n != len(f.outs) {
 		return usagef("the program has %s, and needs an --out for each, not %d", text.Count(n, "result"), len(f.outs))
 	}
+	if f.nonce != nil {
+		program = program.Rerandomized(f.nonce)
+	}
 	lists, err := createLists(f.outs...)
 	if err != nil {
 		return err
@@ -80,6 +90,10 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
 		p := startProgress("computing", total)
 		defer p.stop()
+		if f.compress {
+			err := runCompressed(ctx, ev, program, counted(in.rows, p), lists)
+			return cmp.Or(in.err, err)
+		}
 		for results, err := range ev.Stream(ctx, program, in.rows) {
 			if in.err != nil {
 				break
@@ -99,6 +113,17 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	}
 	in.close() // Windows cannot replace a file that is open
 	return commitLists(lists)
+}
+
+// parts returns the optional parts that the flags need.
+func (f *evalFlags) parts() (parts []radix.Part) {
+	if f.compress {
+		parts = append(parts, radix.PartCompression)
+	}
+	if f.nonce != nil {
+		parts = append(parts, radix.PartRerandomize)
+	}
+	return parts
 }
 
 // A table is ciphertext files side by side.

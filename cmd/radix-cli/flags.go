@@ -106,12 +106,26 @@ func addObjective(cmd *cobra.Command, to *radix.Objective) {
 
 func addSeed(cmd *cobra.Command, to *[32]byte, usage string) {
 	addFlag(cmd, to, func(s string) (seed [32]byte, err error) {
-		b, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "0x"))
+		b, err := parseHex(s)
 		if err != nil || len(b) != len(seed) {
 			return seed, errors.New("a seed is 32 bytes, as 64 hexadecimal digits")
 		}
 		return [32]byte(b), nil
 	}, flagSpec{name: "seed", placeholder: "HEX", usage: usage, suggest: []string{}})
+}
+
+func addNonce(cmd *cobra.Command, to *[]byte, usage string) {
+	addFlag(cmd, to, func(s string) ([]byte, error) {
+		b, err := parseHex(s)
+		if err != nil || len(b) == 0 {
+			return nil, errors.New("a nonce is one or more bytes, as two hexadecimal digits each")
+		}
+		return b, nil
+	}, flagSpec{name: "nonce", placeholder: "HEX", usage: usage, suggest: []string{}})
+}
+
+func parseHex(s string) ([]byte, error) {
+	return hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "0x"))
 }
 
 // commaList turns a reader of one item into a reader of a list.

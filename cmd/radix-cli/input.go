@@ -56,13 +56,20 @@ func loadKey[K key](name string, read func(io.Reader) (K, error)) (K, error) {
 	return k, err
 }
 
-// loadServerKey is loadKey that reads an optional part only if it is used.
-func loadServerKey(name string) (*radix.ServerKey, error) {
+// loadServerKey is loadKey for a key that must have the given parts. An optional
+// part is read only when it is used.
+func loadServerKey(name string, parts ...radix.Part) (*radix.ServerKey, error) {
 	k, err := openServerKey(name)
-	if err == nil {
-		warnIfWeak(k)
+	if err != nil {
+		return nil, err
 	}
-	return k, err
+	warnIfWeak(k)
+	for _, part := range parts {
+		if err := needPart(k, name, part); err != nil {
+			return nil, err
+		}
+	}
+	return k, nil
 }
 
 // keyFiles are those of the server keys in use.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"iter"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -48,6 +49,16 @@ func startProgress(label string, total int) *progress {
 
 // step counts one step, from any goroutine.
 func (p *progress) step() { p.done.Add(1) }
+
+// counted is seq with a step of p for each of its values.
+func counted[T any](seq iter.Seq[T], p *progress) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		seq(func(v T) bool {
+			defer p.step()
+			return yield(v)
+		})
+	}
+}
 
 func (p *progress) draw(label string, total int, quit <-chan struct{}) {
 	options := []progressbar.Option{

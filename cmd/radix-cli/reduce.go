@@ -97,11 +97,8 @@ func (f *reduceFlags) fold(ctx context.Context, ev *radix.Evaluator, in *column,
 
 // mapValues streams values through a program of one input and one result.
 func mapValues(ctx context.Context, ev *radix.Evaluator, p *radix.Program, values iter.Seq[*radix.Value]) iter.Seq2[*radix.Value, error] {
-	rows := func(yield func([]*radix.Value) bool) {
-		values(func(v *radix.Value) bool { return yield([]*radix.Value{v}) })
-	}
 	return func(yield func(*radix.Value, error) bool) {
-		for results, err := range ev.Stream(ctx, p, rows) {
+		for results, err := range ev.Stream(ctx, p, singleRows(values)) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -110,6 +107,13 @@ func mapValues(ctx context.Context, ev *radix.Evaluator, p *radix.Program, value
 				return
 			}
 		}
+	}
+}
+
+// singleRows yields each value as a row of its own.
+func singleRows(values iter.Seq[*radix.Value]) iter.Seq[[]*radix.Value] {
+	return func(yield func([]*radix.Value) bool) {
+		values(func(v *radix.Value) bool { return yield([]*radix.Value{v}) })
 	}
 }
 

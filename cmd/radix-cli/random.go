@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/radixlut/radixlut/radix"
+)
+
+type randomFlags struct {
+	key, out string
+	typ      radix.Type
+	nonce    []byte
+	count    int
+	devices  *deviceFlags
+}
+
+func newRandom() *cobra.Command {
+	var f randomFlags
+	cmd := &cobra.Command{
+		Use:   "random --key SERVER_KEY --type TYPE --nonce HEX [--count N] --out FILE",
+		Short: "Make encrypted random values that the server cannot read",
+		Long: `Make encrypted random values that the server cannot read. The nonce is public, and
+the same key, nonce, type and count give the same values, so use each nonce once.
+The key must have been made with keygen --with random.`,
+		Example: "  radix-cli random --key server.key --type u64 --nonce 5eed0001 --count 10 --out r.ct",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.random(cmd.Context()) },
+	}
+	addPath(cmd, &f.key, "key", "SERVER_KEY", "the server key")
+	addType(cmd, &f.typ, "bool, or uN or iN for an even N from 2 to 2048")
+	addNonce(cmd, &f.nonce, "the public seed, to be used once")
+	addFlag(cmd, &f.count, func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < 1 {
+			return 0, errors.New("it must be a whole number, 1 or more")
+		}
+		return n, nil
+	}, flagSpec{name: "count", placeholder: "N", initial: "1", usage: "how many values", suggest: []string{}})
+	addPath(cmd, &f.out, "out", "FILE", "the ciphertext file to write")
+	f.devices = addDeviceFlags(cmd)
+	markRequired(cmd, "key", "type", "nonce", "out")
+	return cmd
+}
+
+func (f *randomFlags) random(ctx context.Context) error {
+	server, err := loadServerKey(f.key, radix.PartRandom)
+	if err != nil {
+		return err
+	}
+	lists, err := createLists(f.out)
+	if err != nil {
+		return err
+	}
+	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
+		defer startProgress("drawing", unknownTotal).stop()
+		values, err := ev.Random(ctx, f.typ, f.nonce, f.count)
+		if err != nil {
+			return err
+		}
+		return writeAll(lists[0], values)
+	})
+	if err != nil {
+		return err
+	}
+	return commitLists(lists)
+}
