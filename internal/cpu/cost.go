@@ -13,9 +13,9 @@ type speed struct{ keyswitch, multiBit, classic, squashing int }
 // speeds are from BenchmarkLaunch on a Zen 5 core. The workers of a group are
 // alike, so only their order of magnitude matters elsewhere.
 var speeds = map[string]speed{
-	"portable": {7_000, 4_300, 1_000, 500},
-	"avx2":     {130_000, 48_000, 7_000, 500},
-	"avx512":   {135_000, 86_000, 13_500, 500},
+	"portable": {7_000, 4_300, 1_000, 1_000},
+	"avx2":     {130_000, 48_000, 7_000, 4_000},
+	"avx512":   {135_000, 86_000, 13_500, 6_000},
 }
 
 // memorySpeed is the bytes that one core fetches in a microsecond.

@@ -62,10 +62,9 @@ func matchScheme[A any, P accumulator[A]](t *testing.T, set params.Set) {
 		require.NoError(t, err)
 	}
 	shape := keys[1].Shape
-	restore := simd.Use(nil)
+	defer simd.Use(nil)()
 	rows := view[uint32](image(t, layout{shape: keys[0].Shape}, keys[0]))
 	steps := view[float64](image(t, layout{shape: shape}, keys[1]))
-	restore()
 	var w device.Wave
 	var slots []uint32
 	wantSums, want := make([]block, count), make([]block, 2*count)

@@ -20,11 +20,11 @@ const classicDigitBits = 23
 // roundings of a plain transform would put the output's variance 9 % over the
 // model.
 func classicSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
-	var exact fft.DoublePoly
+	exact, spare := new(fft.DoublePoly), new(fft.DoublePoly)
 	for j, x := range words {
 		exact[j] = word128{hi: x}.fraction(0x1p32 / fft.Points)
 	}
-	exact.Forward()
+	forwardDouble(simd.Active(), exact, spare)
 	for j := range p {
 		p[j] = exact[j].Hi
 	}

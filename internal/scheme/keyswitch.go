@@ -27,7 +27,7 @@ func (k *Key) ExpandSlab(dst []uint32, slab int) error {
 // SwitchKeys switches each block of src to the small key, modulo 2³²: the result
 // is (0, b) - Σ digit·row. key holds every slab.
 func SwitchKeys(s Shape, dst []uint32, src []uint64, key []uint32) {
-	SwitchStretches(nil, s, dst, src, key, 0, Stretches)
+	SwitchStretches(simd.Active(), s, dst, src, key, 0, Stretches)
 }
 
 // Stretches is the number of parts in which [SwitchStretches] takes a mask. Each

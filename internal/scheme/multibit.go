@@ -17,10 +17,7 @@ func multiBitSpectrum(p *fft.Poly, words []uint64) *fft.Spectrum {
 	for j, x := range words {
 		p[j] = float64(int64(x)) * (1.0 / TableUnit / fft.Points)
 	}
-	if l := simd.Active(); l != nil {
-		return l.Forward(p)
-	}
-	return fft.Forward(p)
+	return forward(simd.Active(), p)
 }
 
 func (a *MultiBit) Start(s Shape, table *Table, small []uint32) {

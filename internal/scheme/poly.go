@@ -1,5 +1,7 @@
 package scheme
 
+import "github.com/radixlut/radixlut/internal/simd"
+
 // A multiplier multiplies polynomials modulo X^N + 1 and 2⁶⁴. It is exact, and
 // its branches and addresses do not depend on the coefficients, so one factor
 // may be a secret key.
@@ -34,6 +36,10 @@ func (m *multiplier) dotAdd(dst, mask, key []uint64) {
 // power of two, 16 or more. z has 2n words and scratch 4n.
 func karatsuba(z, x, y, scratch []uint64) {
 	n := len(x)
+	if l := simd.Active(); l != nil && n == simd.SchoolbookWords {
+		l.Schoolbook((*[2 * simd.SchoolbookWords]uint64)(z), (*[simd.SchoolbookWords]uint64)(x), (*[simd.SchoolbookWords]uint64)(y))
+		return
+	}
 	if n == 16 {
 		schoolbook((*[32]uint64)(z), (*[16]uint64)(x), (*[16]uint64)(y))
 		return

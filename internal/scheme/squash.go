@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/fft"
+	"github.com/radixlut/radixlut/internal/simd"
 )
 
 // squashPolys is the number of polynomials in the squashing ring's ciphertexts.
@@ -23,6 +24,10 @@ type Squash struct {
 	words   [squashPolys][N]word128
 	digits  fft.DoublePoly
 	product [squashPolys]fft.DoublePoly
+
+	// For the vector routines.
+	spare     fft.DoublePoly
+	monomials simd.Monomials
 }
 
 // A squashRow is a row of a GGSW ciphertext in the Fourier domain, in units of
@@ -36,7 +41,7 @@ func squashRows(key []float64) []squashRow {
 // expandSquashing sets dst to the rows of one GGSW ciphertext.
 func (k *Key) expandSquashing(dst []float64, ggsw int) error {
 	s := k.Shape
-	words := make([]uint64, s.MaskWords()+s.BodyWords())
+	words, spare := make([]uint64, s.MaskWords()+s.BodyWords()), new(fft.DoublePoly)
 	for i := range s.ggswRows() {
 		r, row := ggsw*s.ggswRows()+i, &squashRows(dst)[i]
 		k.Masks.Row(words[:s.MaskWords()], r)
@@ -48,7 +53,7 @@ func (k *Key) expandSquashing(dst []float64, ggsw int) error {
 				at := 2 * (p*N + j)
 				row[p][j] = word128{words[at], words[at+1]}.fraction(1.0 / fft.Points)
 			}
-			row[p].Forward()
+			forwardDouble(simd.Active(), &row[p], spare)
 		}
 	}
 	return nil
@@ -71,6 +76,10 @@ func (a *Squash) Step(s Shape, key []float64, small []uint32, step int) {
 	if !classic {
 		degrees = switchGroup(small, step)
 	}
+	l := simd.Active()
+	if l != nil {
+		l.SetMonomials(&a.monomials, degrees[:s.Subsets()])
+	}
 
 	// This offset rounds a word, and makes each digit its bits less half the
 	// base, with no carry from level to level.
@@ -90,8 +99,8 @@ func (a *Squash) Step(s Shape, key []float64, small []uint32, step int) {
 				field := x.add(offset).from(lowest+level*baseLog) & (1<<baseLog - 1)
 				a.digits[j] = fft.Double{Hi: float64(int64(field) - 1<<(baseLog-1))}
 			}
-			a.digits.Forward()
-			a.multiply(rows[level*squashPolys+p:], perSubset, degrees[:s.Subsets()])
+			forwardDouble(l, &a.digits, &a.spare)
+			a.multiply(l, rows[level*squashPolys+p:], perSubset, degrees[:s.Subsets()])
 		}
 	}
 
@@ -99,7 +108,7 @@ func (a *Squash) Step(s Shape, key []float64, small []uint32, step int) {
 		clear(a.words[:])
 	}
 	for p := range a.product {
-		a.product[p].Inverse()
+		inverseDouble(l, &a.product[p], &a.spare)
 		for j, y := range &a.product[p] {
 			a.words[p][j] = a.words[p][j].add(torus128(y.Hi)).add(torus128(y.Lo))
 		}
@@ -117,9 +126,14 @@ func (a *Squash) turned(p, j int, degree uint16) word128 {
 
 // multiply adds the digits times one row of the bundle to the product. That row
 // of subset v is rows[v·stride].
-func (a *Squash) multiply(rows []squashRow, stride int, degrees []uint16) {
+func (a *Squash) multiply(l *simd.Level, rows []squashRow, stride int, degrees []uint16) {
 	roots, exponent := fft.DoubleRoots(), &fft.Constants().Exponent
 	for column := range a.product {
+		if l != nil {
+			polys := unsafe.Slice(&rows[0][0], squashPolys*len(rows))
+			l.MultiplyDouble(&a.product[column], &a.digits, polys[column:], squashPolys*stride, len(degrees), &a.monomials)
+			continue
+		}
 		for f := range fft.Points {
 			entry := rows[0][column].At(f)
 			for v := 1; v < len(degrees); v++ {

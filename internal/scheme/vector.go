@@ -8,7 +8,30 @@ import (
 	"github.com/radixlut/radixlut/internal/team"
 )
 
-// The functions here take a batch of started accumulators through every step, in
+func forward(l *simd.Level, p *fft.Poly) *fft.Spectrum {
+	if l == nil {
+		return fft.Forward(p)
+	}
+	return l.Forward(p)
+}
+
+func forwardDouble(l *simd.Level, p, spare *fft.DoublePoly) {
+	if l == nil {
+		p.Forward()
+	} else {
+		l.ForwardDouble(p, spare)
+	}
+}
+
+func inverseDouble(l *simd.Level, p, spare *fft.DoublePoly) {
+	if l == nil {
+		p.Inverse()
+	} else {
+		l.InverseDouble(p, spare)
+	}
+}
+
+// The functions below take a batch of started accumulators through every step, in
 // vector instructions, with the result of their Step methods. key has all the
 // pieces, each after [simd.Level.Arrange], and small the batch's ciphertexts.
 

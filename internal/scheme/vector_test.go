@@ -186,3 +186,52 @@ func TestVectorBundleAtEveryDegree(t *testing.T) {
 		}
 	})
 }
+
+func TestVectorExpansionAndSquashing(t *testing.T) {
+	type result struct {
+		key   []float64
+		block [SquashedWords]uint64
+	}
+	// run expands the first step of a key, and takes a squashing step twice.
+	run := func(t *testing.T, key *Key, small []uint32) (r result) {
+		s := key.Shape
+		pieces, bytes := s.Pieces()
+		r.key = make([]float64, pieces/s.Steps()*bytes/8)
+		for piece := range pieces / s.Steps() {
+			require.NoError(t, key.ExpandPiece(r.key[piece*bytes/8:][:bytes/8], piece))
+		}
+		if s.Limbs == 2 {
+			a := new(Squash)
+			a.Start(s, identity(), small)
+			require.Zero(t, testing.AllocsPerRun(1, func() { a.Step(s, r.key, small, 0) }))
+			a.Extract(r.block[:], 0, 0)
+		}
+		return r
+	}
+	forLevels(t, func(t *testing.T, l *simd.Level, random *rand.Rand) {
+		for _, set := range testSets {
+			for _, part := range []Part{Bootstrap, Squashing} {
+				s := shapeOf(t, set, part)
+				key := &Key{Shape: s, Masks: Seed{1}, Bodies: bodiesFunc(Seed{2}.Row)}
+				small := filled(s.SmallWords, random.Uint32)
+				want, restore := run(t, key, small), simd.Use(l)
+				got := run(t, key, small)
+				restore()
+				require.True(t, slices.Equal(want.key, got.key), "the %v of %v", part, set)
+				require.True(t, want.block == got.block, "a step with the %v of %v", part, set)
+			}
+		}
+	})
+}
+
+func TestVectorSchoolbook(t *testing.T) {
+	const n = simd.SchoolbookWords
+	forLevels(t, func(t *testing.T, l *simd.Level, random *rand.Rand) {
+		for _, next := range []func() uint64{random.Uint64, func() uint64 { return math.MaxUint64 }} {
+			x, y, want, got := filled(n, next), filled(n, next), filled(2*n, next), filled(2*n, next)
+			karatsuba(want, x, y, make([]uint64, 4*n))
+			l.Schoolbook((*[2 * n]uint64)(got), (*[n]uint64)(x), (*[n]uint64)(y))
+			require.Equal(t, want, got)
+		}
+	})
+}

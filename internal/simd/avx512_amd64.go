@@ -27,3 +27,15 @@ func accumulateAVX512(words *uint32, p *float64)
 
 //go:noescape
 func subtractRowsAVX512(sum *uint32, rows *uint32, words int, digits uint64, ahead int, pace int)
+
+//go:noescape
+func schoolbookAVX512(z *uint64, x *uint64, y *uint64)
+
+//go:noescape
+func forwardLevelAVX512(apart *float64, adjacent *float64, twiddles *float64, period int)
+
+//go:noescape
+func inverseLevelAVX512(apart *float64, adjacent *float64, twiddles *float64, period int)
+
+//go:noescape
+func multiplyDoublesAVX512(product *float64, digits *float64, key *float64, stride int, others int, monomials *float64)

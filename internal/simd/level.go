@@ -14,9 +14,9 @@ import (
 // A Level is the routines for one instruction set. The nil Level stands for the
 // portable code, and has no method but String.
 type Level struct {
-	name    string
-	lanes   int
-	cosines func() *cosines
+	name   string
+	lanes  int
+	tables func() *tables
 
 	forward, forwardDigits, inverse func(p, twiddles *float64)
 
@@ -25,6 +25,10 @@ type Level struct {
 	differences  func(p *float64, words *uint32, degree int)
 	accumulate   func(words *uint32, p *float64)
 	subtractRows func(sum, rows *uint32, words int, digits uint64, ahead, pace int)
+	schoolbook   func(z, x, y *uint64)
+
+	forwardLevel, inverseLevel func(apart, adjacent, twiddles *float64, period int)
+	multiplyDoubles            func(product, digits, key *float64, stride, others int, monomials *float64)
 }
 
 func (l *Level) String() string {

@@ -8,20 +8,20 @@ import (
 
 // Forward is [fft.Forward].
 func (l *Level) Forward(p *fft.Poly) *fft.Spectrum {
-	l.forward(&p[0], &twiddles()[0])
+	l.forward(&p[0], &l.tables().twiddles[0])
 	return (*fft.Spectrum)(p)
 }
 
 // ForwardDigits is [fft.Forward] of the 22-bit digits of p, whose coefficients are
 // under 2⁶³.
 func (l *Level) ForwardDigits(p *fft.Poly) *fft.Spectrum {
-	l.forwardDigits(&p[0], &twiddles()[0])
+	l.forwardDigits(&p[0], &l.tables().twiddles[0])
 	return (*fft.Spectrum)(p)
 }
 
 // Inverse is [fft.Inverse].
 func (l *Level) Inverse(s *fft.Spectrum) *fft.Poly {
-	l.inverse(&s[0], &twiddles()[0])
+	l.inverse(&s[0], &l.tables().twiddles[0])
 	return (*fft.Poly)(s)
 }
 
@@ -62,7 +62,7 @@ func (l *Level) Bundle(batch []Operand, key []float64, from, to int) {
 	words := l.lanes * subsets * matrixWords
 	key = key[:fft.Points/l.lanes*words]
 	pace := 8 * words / (len(batch) * (subsets - 1))
-	first, exponents, cosines := &batch[0], &fft.Constants().Exponent, l.cosines()
+	first, exponents, cosines := &batch[0], &fft.Constants().Exponent, &l.tables().cosines
 	for i := from; i < to; i++ {
 		f := i * l.lanes
 		l.bundle(&first.Polys[0][f], &first.Degrees[0], len(batch), &key[i*words], pace, &exponents[f], &cosines.rows[0])
@@ -105,4 +105,13 @@ func (l *Level) SubtractRows(sum, key []uint32, digits *[Rows]int8, turn, turns 
 	key = key[:Rows*len(sum)]
 	ahead, pace := 4*len(key)*(turns+turn)/turns, Rows*8*l.lanes/turns
 	l.subtractRows(&sum[0], &key[0], len(sum), binary.LittleEndian.Uint64(packed[:]), ahead, pace)
+}
+
+// SchoolbookWords is the length of the factors of [Level.Schoolbook].
+const SchoolbookWords = 64
+
+// Schoolbook sets z to the plain product of x and y, modulo 2⁶⁴. Its branches and
+// addresses do not depend on them.
+func (l *Level) Schoolbook(z *[2 * SchoolbookWords]uint64, x, y *[SchoolbookWords]uint64) {
+	l.schoolbook(&z[0], &x[0], &y[0])
 }

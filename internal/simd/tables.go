@@ -6,14 +6,24 @@ import (
 	"github.com/radixlut/radixlut/internal/fft"
 )
 
-// twiddles is [fft.Tables.Twiddle], with the real parts first.
-var twiddles = sync.OnceValue(func() *fft.Spectrum {
-	t := new(fft.Spectrum)
-	for n, w := range fft.Constants().Twiddle {
-		t.Set(n, real(w), imag(w))
-	}
-	return t
-})
+// tables holds the constants of package fft as one level reads them.
+type tables struct {
+	twiddles fft.Spectrum
+	cosines  cosines
+
+	forwardTwiddles, inverseTwiddles [treeLevels][]float64 // of a DoublePoly
+}
+
+func tablesFor(lanes int) func() *tables {
+	return sync.OnceValue(func() *tables {
+		t := &tables{forwardTwiddles: doubleTwiddles(lanes, false), inverseTwiddles: doubleTwiddles(lanes, true)}
+		for n, w := range fft.Constants().Twiddle {
+			t.twiddles.Set(n, real(w), imag(w))
+		}
+		t.cosines.fill(lanes)
+		return t
+	})
+}
 
 // cosines gives the values of a monomial at a vector of frequencies, without a
 // gather.
@@ -32,18 +42,14 @@ type cosines struct {
 
 const maxLanes = 8
 
-func cosinesFor(lanes int) func() *cosines {
-	return sync.OnceValue(func() *cosines {
-		c := new(cosines)
-		for i := range c.rows {
-			c.rows[i] = real(fft.Constants().Root[i/lanes+i%lanes*len(c.rows)/lanes])
-		}
-		for i := range lanes * 2 * lanes * lanes {
-			degree, first, lane := i/(2*lanes*lanes), i/lanes%(2*lanes), i%lanes
-			apart := int(fft.Constants().Exponent[lane]) * lanes / len(c.rows)
-			t := uint32((first + degree*apart) % lanes)
-			c.orders[i] = [2]uint32{2 * t, 2*t + 1}
-		}
-		return c
-	})
+func (c *cosines) fill(lanes int) {
+	for i := range c.rows {
+		c.rows[i] = real(fft.Constants().Root[i/lanes+i%lanes*len(c.rows)/lanes])
+	}
+	for i := range lanes * 2 * lanes * lanes {
+		degree, first, lane := i/(2*lanes*lanes), i/lanes%(2*lanes), i%lanes
+		apart := int(fft.Constants().Exponent[lane]) * lanes / len(c.rows)
+		t := uint32((first + degree*apart) % lanes)
+		c.orders[i] = [2]uint32{2 * t, 2*t + 1}
+	}
 }

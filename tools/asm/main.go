@@ -40,6 +40,9 @@ func generate(dir string, w width) error {
 	g.differences()
 	g.accumulate()
 	g.subtractRows()
+	g.schoolbook()
+	g.doubleLevels()
+	g.multiplyDoubles()
 
 	file, err := g.Result()
 	if err != nil {

@@ -252,3 +252,18 @@ func (g *generator) swapHalves(a, b vector) (vector, vector) {
 	g.VPERM2F128(operand.U8(0x31), b, a, high)
 	return low, high
 }
+
+// zipPairs and unzipPairs are those shuffles on pairs of lanes.
+func (g *generator) zipPairs(a, b vector) (vector, vector) {
+	if g.width == avx512 {
+		return g.permuter(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15)(a, b)
+	}
+	return g.swapHalves(a, b)
+}
+
+func (g *generator) unzipPairs(a, b vector) (vector, vector) {
+	if g.width == avx512 {
+		return g.permuter(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15)(a, b)
+	}
+	return g.swapHalves(a, b)
+}

@@ -100,3 +100,55 @@ func (g *generator) subtractRows() {
 		})
 	})
 }
+
+// schoolbook sets z to the plain product of two polynomials of 64 words. A window
+// slides over y, and meets one word of x for each of several vectors of z. Neither
+// set has a fast 64-bit product, so one sum takes the products of the low halves,
+// and another those of a low half with a high one.
+func (g *generator) schoolbook() {
+	const n, group = 64, 4
+	g.routine("schoolbook", "z, x, y *uint64", func() {
+		padded := func(name string, margin int) operand.Mem {
+			from, zero := g.param(name), g.load(g.pattern(0))
+			m := g.AllocLocal(8 * (n + 2*margin)).Offset(8 * margin)
+			for i := -margin; i < n+margin; i += g.lanes {
+				v := zero
+				if 0 <= i && i < n {
+					v = g.load(at(from, 8*i))
+				}
+				g.VMOVUPD(v, m.Offset(8*i))
+			}
+			return m
+		}
+		x, y, z := padded("x", (group-1)*g.lanes), padded("y", g.lanes), g.param("z")
+
+		for k := 0; k < 2*n; k += group * g.lanes {
+			var low, cross [group]vector
+			for i := range group {
+				low[i], cross[i] = g.load(g.pattern(0)), g.load(g.pattern(0))
+			}
+			first, last := max(1-g.lanes, k-n+1), min(n-1, k+(group-1)*g.lanes)
+			windows, words := g.GP64(), g.GP64()
+			g.LEAQ(y.Offset(8*first), windows)
+			g.LEAQ(x.Offset(8*(k-first)), words)
+			g.repeat(last-first+1, func() {
+				window, swapped := g.load(at(windows, 0)), g.vector()
+				g.VPSHUFD(operand.U8(0b10_11_00_01), window, swapped)
+				for i := range group {
+					word := g.cycle(at(words, i*g.bytes()), 1)
+					g.VPADDQ(g.apply(g.VPMULUDQ, word, window), low[i], low[i])
+					g.VPADDD(g.apply(g.VPMULLD, word, swapped), cross[i], cross[i])
+				}
+				g.ADDQ(imm(8), windows)
+				g.SUBQ(imm(8), words)
+			})
+			for i := range group {
+				high := g.vector()
+				g.VPSRLQ(operand.U8(32), cross[i], high)
+				g.VPADDQ(cross[i], high, high)
+				g.VPSLLQ(operand.U8(32), high, high)
+				g.VMOVUPD(g.apply(g.VPADDQ, low[i], high), at(z, 8*k+i*g.bytes()))
+			}
+		}
+	})
+}
