@@ -19,7 +19,7 @@ func (ev *Evaluator) Expand(ctx context.Context, values ...*Value) ([]*Value, er
 	return fromCore(expanded), err
 }
 
-// Compress returns values as one list. It needs [PartCompression].
+// Compress returns one or more values as one list. It needs [PartCompression].
 func (ev *Evaluator) Compress(ctx context.Context, values ...*Value) (*CompressedList, error) {
 	if err := ev.usable(ctx); err != nil {
 		return nil, err

@@ -124,6 +124,43 @@ func (k keySet) jobs(t *testing.T, ev *radix.Evaluator) []job {
 	return jobs
 }
 
+// wideJobs returns jobs on count values, in many pieces or one wide row.
+func (k keySet) wideJobs(t *testing.T, ev *radix.Evaluator, typ radix.Type, count int) []job {
+	type results = []*radix.Value
+	values := k.drawValues(typ, count)
+	var public results
+	for _, v := range values {
+		public = append(public, must(radix.ClearBig(typ, must(radix.DecryptBig(k.client, v)))))
+	}
+	stored, sent := must(ev.Compress(t.Context(), values...)).Values(), k.sent(scheme.Public, true, public...)
+	same := k.compile(t, func(c *radix.Circuit) { c.Output(inputs(c, typ, count)...) })
+	and := k.compile(t, binaryOf(typ, radix.Var.And))
+	want := k.text(values...)
+	jobs := []job{
+		{"random", k.clearRandom(typ, typ.Bits(), nil, count), func(ctx context.Context, ev *radix.Evaluator) (results, error) {
+			return ev.Random(ctx, typ, nil, count)
+		}},
+		{"a row of stored values", want, func(ctx context.Context, ev *radix.Evaluator) (results, error) {
+			return valuesOf(ev.RunCompressed(ctx, same, stored...))
+		}},
+		{"a row of sent values", want, func(ctx context.Context, ev *radix.Evaluator) (results, error) { return ev.Run(ctx, same, sent...) }},
+		{"a batch", want, func(ctx context.Context, ev *radix.Evaluator) (results, error) {
+			lists, err := ev.RunBatchCompressed(ctx, and, func(yield func(results) bool) {
+				for i := 0; i < count && yield(results{stored[i], sent[i]}); i++ {
+				}
+			})
+			if err != nil {
+				return nil, err
+			}
+			return lists[0].Values(), nil
+		}},
+	}
+	if slices.Contains(k.server.Parts(), radix.PartSquash) {
+		jobs = append(jobs, job{"squash", want, func(ctx context.Context, ev *radix.Evaluator) (results, error) { return ev.Squash(ctx, stored...) }})
+	}
+	return jobs
+}
+
 func (k keySet) digests(t *testing.T, jobs []job, ev *radix.Evaluator) (digests []string) {
 	for _, j := range jobs {
 		d, err := j.digest(t.Context(), k, ev)
@@ -178,6 +215,42 @@ func TestJobsGiveTheSameBytesOnAnyDevices(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPiecesOfJobsAreDealtOut(t *testing.T) {
+	k := classicParts()
+	cpu := k.evaluator(t)
+	jobs := k.wideJobs(t, cpu, radix.Uint(4), scale(5, 6))
+	k.requireUnderLoad(t, jobs, k.evaluator(t, radix.On(checked(t, scale(2, 3))...)), k.digests(t, jobs, cpu))
+}
+
+func TestRerandomizedPrograms(t *testing.T) {
+	k := classicParts()
+	ev := k.evaluator(t)
+	p := k.compile(t, func(c *radix.Circuit) {
+		x, y, z := c.Input(radix.U8), c.Input(radix.U8), c.ClearInput(radix.U8)
+		c.Output(x.And(x.Shr(c.Const(radix.U8, 1))), y.Xor(z))
+	})
+	x, y, other := radix.Encrypt(k.client, uint8(0x3c)), radix.Encrypt(k.client, uint8(6)), radix.Encrypt(k.client, uint8(6))
+	stored := must(ev.Compress(t.Context(), y, other)).Values()
+	sent := k.sent(scheme.Public, true, radix.Clear(uint8(6)), radix.Clear(uint8(6)))
+	one, two := p.Rerandomized([]byte{1}), p.Rerandomized([]byte{2})
+	assert.NotEqual(t, one.Fingerprint(), two.Fingerprint())
+
+	// The first result depends on x alone, so only the hash can change its bytes.
+	first := func(p *radix.Program, y *radix.Value, z uint8) string {
+		results := must(ev.Run(t.Context(), p, x, y, radix.Clear(z)))
+		require.Equal(t, fmt.Sprint([]uint8{0x1c, 6 ^ z}), k.text(results...))
+		return hash(results[0])
+	}
+	require.Equal(t, first(p, y, 0), first(p, other, 1))
+	require.Equal(t, first(one, y, 0), first(p.Rerandomized([]byte{1}), y, 0))
+	hashes := []string{first(p, y, 0), first(two, y, 0), first(one, y, 1)}
+	for _, y := range slices.Concat([]*radix.Value{y, other}, stored, sent) {
+		hashes = append(hashes, first(one, y, 0))
+	}
+	slices.Sort(hashes)
+	assert.Len(t, slices.Compact(slices.Clone(hashes)), len(hashes))
 }
 
 func TestDryRunOfEachJobEqualsItsPeak(t *testing.T) {

@@ -124,6 +124,27 @@ func TestTooMuchNoise(t *testing.T) {
 	require.ErrorIs(t, err, params.ErrNoise)
 }
 
+// Any input may have been decompressed, and so weighs more than a lookup's output.
+func TestInputsWeighAsDecompressedBlocks(t *testing.T) {
+	admit := func(set params.Set, n int, looked bool) error {
+		b, sum := circuit.NewBuilder(set, slices.Repeat([]circuit.Input{{Max: 3}}, n)), circuit.Const(0)
+		for i := range n {
+			x := b.Input(i)
+			if looked {
+				x = b.Lookup(x, func(v int) int { return v * v & 3 })
+			}
+			sum = sum.Plus(x).Within(0, 15)
+		}
+		b.Lookup(sum, low)
+		return b.Err()
+	}
+	for _, set := range params.All() {
+		require.NoError(t, admit(set, circuit.MaxNoise, false), set)
+	}
+	require.NoError(t, admit(params.Default, 37, true))
+	require.ErrorIs(t, admit(params.Default, 37, false), params.ErrNoise)
+}
+
 func TestOutputsAreClean(t *testing.T) {
 	b, x := digits(2, 0)
 	sum := x[0].Plus(x[1])

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/scheme"
@@ -33,6 +34,9 @@ func (e *Engine) Expand(ctx context.Context, values []*value.Value) ([]*value.Va
 
 // Compress returns values as one list.
 func (e *Engine) Compress(ctx context.Context, values []*value.Value) (*value.Compressed, error) {
+	if len(values) == 0 {
+		return nil, fmt.Errorf("%w: a list needs at least one value", arith.ErrOperand)
+	}
 	packer := packer{engine: e}
 	if err := e.convert(ctx, values, e.asPacked(), func(i int, result []byte) { packer.add(values[i].Type(), result) }); err != nil {
 		return nil, err
@@ -66,7 +70,7 @@ func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []by
 	for i := range count {
 		chunks[i], types[i] = bits, typ
 	}
-	prf, drawn := scheme.NewPRF(seed, min(typ.Bits(), 2), chunks), (bits+1)/2
+	prf, drawn := scheme.NewPRF(seed, chunks), (bits+1)/2
 	build := func(first, end int) *task {
 		t, w := new(task), &device.Wave{Tables: randomTables}
 		t.reserve(scheme.BlockBytes, (end-first)*drawn)

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"math/big"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -58,9 +59,12 @@ func simulate(t *testing.T, cards int, test func(*testing.T, *bench), opts ...de
 			defer func() { assert.NoError(t, d.Close()) }()
 			b.cards, b.devices = append(b.cards, c), append(b.devices, d)
 		}
+		key := scheme.NewServerKey(scheme.Owner{Params: params.Default}, false)
+		for part := range scheme.Parts {
+			key = key.With(&scheme.Key{Shape: scheme.Shape{Part: part}})
+		}
 		var err error
-		b.Engine, err = Open(scheme.NewServerKey(scheme.Owner{Params: params.Default}, false,
-			&scheme.Key{Shape: scheme.Shape{Part: scheme.Keyswitch}}, &scheme.Key{Shape: scheme.Shape{Part: scheme.Bootstrap}}), b.devices, fanout.ViaHost)
+		b.Engine, err = Open(key, b.devices, fanout.ViaHost)
 		require.NoError(t, err)
 		defer b.Close()
 		test(t, b)
@@ -140,6 +144,53 @@ func TestBatchesFillTheCard(t *testing.T) {
 			}
 		})
 	}
+}
+
+// stored is row for a compressed list.
+func (b *bench) stored(p *Program) (row []*value.Value) {
+	packed, rng := make(scheme.Packed, b.packing.Dimension+len(p.Plan.Inputs)), rand.New(rand.NewPCG(1, 1))
+	for i := range packed {
+		packed[i] = uint16(rng.IntN(1 << scheme.PackedBits))
+	}
+	var types []value.Type
+	for _, in := range p.Inputs {
+		types = append(types, value.TypeOf(in.Type))
+	}
+	list := value.NewCompressed(b.Owner(), types, []scheme.Packed{packed})
+	for i := range types {
+		row = append(row, list.Value(i))
+	}
+	return row
+}
+
+func TestCompressedBatchesFillTheCard(t *testing.T) {
+	p := compile(t, params.Default, arith.Throughput, transfer)
+	add := compile(t, params.Default, arith.Latency, binaryOp(u64, (*arith.Circuit).Add))
+	simulate(t, 1, func(t *testing.T, b *bench) {
+		const rows = 1000
+		start := time.Now()
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			time.Sleep(time.Second / 2)
+			assert.Less(t, b.call(add, b.stored(add)), 50*time.Millisecond)
+		})
+		_, err := b.RunBatchCompressed(t.Context(), p, slices.Values(slices.Repeat([][]*value.Value{b.stored(p)}, rows)))
+		require.NoError(t, err)
+		used := share(rows*(p.Plan.Cost().Lookups+len(p.Plan.Inputs)), start)
+		t.Logf("%.3f of the lookup rate, %.0f rows a second", used, rows/time.Since(start).Seconds())
+		assert.Greater(t, used, 0.9)
+		wg.Wait()
+	})
+}
+
+func TestRandomBlocksGoInOneWave(t *testing.T) {
+	simulate(t, 1, func(t *testing.T, b *bench) {
+		_, err := b.Random(t.Context(), value.TypeOf(u64), 64, nil, cardWidth/32)
+		require.NoError(t, err)
+		waves := b.cards[0].log()
+		require.Len(t, waves, 1)
+		assert.Equal(t, cardWidth, waves[0].lookups)
+	})
 }
 
 func TestRowsAreDealtEvenly(t *testing.T) {

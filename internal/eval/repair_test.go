@@ -14,6 +14,7 @@ import (
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/gputest"
+	"github.com/radixlut/radixlut/internal/optional"
 	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/params"
@@ -28,7 +29,9 @@ type probe struct {
 
 func newProbe(t *testing.T, set params.Set, d *device.Device) probe {
 	client := scheme.NewClientKey(set, scheme.Seed{4}, true)
-	e, err := Open(client.ServerKey(nil), []*device.Device{d}, fanout.Fastest)
+	server, err := optional.Lazy(client.ServerKey(nil), client, optional.Compression, optional.Casting, optional.Rerandomization)
+	require.NoError(t, err)
+	e, err := Open(server, []*device.Device{d}, fanout.Fastest)
 	require.NoError(t, err)
 	t.Cleanup(e.Close)
 	return probe{e, t, client}
@@ -171,6 +174,65 @@ func TestEveryKindOfCopyIsRepaired(t *testing.T) {
 			}
 		})
 	}
+}
+
+// send returns a packed compact list of one value.
+func (p probe) send(t arith.Type, digits ...uint8) *value.Value {
+	key, err := p.client.Key(scheme.Public)
+	require.NoError(p.t, err)
+	list, err := value.NewPublicKey(p.Owner(), true, key).Encrypt([]*value.Value{value.NewClear(value.TypeOf(t), digits)}, true)
+	require.NoError(p.t, err)
+	return list.Value(0)
+}
+
+func TestCopiesInListsAreRepaired(t *testing.T) {
+	p, u8, u16 := cpuProbe(t), arith.Type{Bits: 8}, arith.Type{Bits: 16}
+	x, wide := p.encrypt(u8, 1), p.apply(swapBits, p.encrypt(u16, 2))[0]
+	list, err := p.Compress(t.Context(), []*value.Value{x})
+	require.NoError(t, err)
+	longer, err := p.Compress(t.Context(), []*value.Value{value.NewClear(value.Bool, []uint8{1}), x})
+	require.NoError(t, err)
+	stored, sent := list.Value(0), p.send(u8, 0, 1, 2, 3)
+	expanded, err := p.Expand(t.Context(), []*value.Value{stored, sent})
+	require.NoError(t, err)
+
+	for name, row := range map[string][]*value.Value{
+		"stored twice":           {stored, stored},
+		"in two lists":           {stored, longer.Value(1)},
+		"sent twice":             {sent, sent},
+		"expanded earlier":       {stored, sent, expanded[0], expanded[1]},
+		"beside a larger result": {expanded[0], stored, wide},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inputs := p.apply(same, row...)
+			requireDistinctMasks(t, inputs...)
+			assert.Equal(t, []uint8{0, 1, 2, 3}, p.client.Decrypt(inputs[1].Blocks()))
+			for i := 1; i < len(inputs); i++ {
+				for _, other := range inputs[:i] {
+					assert.Greater(t, math.Abs(p.noise(inputs[i])[0]-p.noise(other)[0]), 0x1p-36, "only the mask is new")
+				}
+			}
+		})
+	}
+	for i, v := range p.apply(same, stored, sent, x)[:2] {
+		assert.True(t, slices.Equal(expanded[i].Blocks().Words(), v.Blocks().Words()), "independent items are left alone")
+	}
+}
+
+func TestTheHalvesOfASlotAreLookedUpUnderTwoMasks(t *testing.T) {
+	p := cpuProbe(t)
+	heads := p.appendHeads(nil, p.send(arith.Type{Bits: 4}, 1, 1))
+	assert.NotContains(t, []uint64{heads[0], -heads[0]}, heads[1])
+}
+
+func TestARerandomizedInputIsNotPassedOnWithItsNoise(t *testing.T) {
+	p, typ := cpuProbe(t), arith.Type{Bits: 128}
+	x := p.apply(swapBits, p.encrypt(typ, 1))[0]
+	program := compile(t, p.Owner().Params, arith.Latency, func(c *arith.Circuit) { c.Output(c.Not(c.Input(typ))) })
+	program.Challenge = "nonce"
+	results, err := p.Run(t.Context(), program, []*value.Value{x})
+	require.NoError(t, err)
+	assert.Less(t, math.Abs(correlation(p.noise(x), p.noise(results[0]))), 0.5)
 }
 
 func TestIndependentInputsAreLeftAlone(t *testing.T) {
