@@ -14,14 +14,14 @@ import (
 )
 
 // clearChunks computes a request from the secret key.
-func (k keySet) clearChunks(blockBits, bits int, seed []byte, count int) (numbers []*big.Int) {
+func (k keySet) clearChunks(bits int, seed []byte, count int) (numbers []*big.Int) {
 	shape := must(scheme.ShapeOf(k.client.Params(), scheme.Random))
-	prf, small, block := scheme.NewPRF(seed, blockBits, slices.Repeat([]int{bits}, count)), make([]uint32, shape.SmallWords), 0
+	prf, small, block := scheme.NewPRF(seed, slices.Repeat([]int{bits}, count)), make([]uint32, shape.SmallWords), 0
 	for range count {
 		n := new(big.Int)
-		for at := 0; at < bits; at, block = at+blockBits, block+1 {
+		for at := 0; at < bits; at, block = at+2, block+1 {
 			prf.Input(shape, small, block)
-			digit := num(must((*scheme.ClientKey)(k.client).PRFValue(small, min(blockBits, bits-at))))
+			digit := num(must((*scheme.ClientKey)(k.client).PRFValue(small, min(2, bits-at))))
 			n.Or(n, digit.Lsh(digit, uint(at)))
 		}
 		numbers = append(numbers, n)
@@ -30,7 +30,7 @@ func (k keySet) clearChunks(blockBits, bits int, seed []byte, count int) (number
 }
 
 func (k keySet) clearRandom(t radix.Type, bits int, seed []byte, count int) string {
-	numbers := k.clearChunks(min(t.Bits(), 2), bits, seed, count)
+	numbers := k.clearChunks(bits, seed, count)
 	for i, n := range numbers {
 		numbers[i] = wrap(n, t)
 	}
@@ -57,7 +57,7 @@ func TestRandomBelowScalesAWideNumber(t *testing.T) {
 	ev := k.evaluator(t, radix.ForThroughput)
 	// The distances are (2/3)·2⁻ᵗ, and for 6 twice that.
 	for bound, bits := range scale(map[int]int{3: 128}, map[int]int{3: 128, 6: 130}) {
-		want := k.clearChunks(2, bits, seed, 2)
+		want := k.clearChunks(bits, seed, 2)
 		for _, y := range want {
 			y.Rsh(y.Mul(y, num(bound)), uint(bits))
 		}

@@ -130,7 +130,7 @@ func TestPRFEqualsItsClearForm(t *testing.T) {
 		width := key.Shape.SmallWords
 		small := make([]uint32, blocks*width)
 		for i := range blocks {
-			NewPRF(seed[:], 2, []int{8}).Input(key.Shape, small[i*width:][:width], i)
+			NewPRF(seed[:], []int{8}).Input(key.Shape, small[i*width:][:width], i)
 		}
 		for i, want := range []uint32{3241, 1579, 3155, 3126, 1779, 2074} {
 			assert.Equal(t, want, small[i]>>switchShift)

@@ -11,9 +11,10 @@ import (
 type PRF struct{ stream *Counter }
 
 // NewPRF returns the request for chunks of the given numbers of bits. Each block
-// takes blockBits of a chunk, 2 for integers and 1 for booleans, and the last
-// block of a chunk takes what is left. Blocks are numbered across the chunks.
-func NewPRF(seed []byte, blockBits int, chunks []int) PRF {
+// takes two bits of a chunk, and the last takes what is left, so a bool is a chunk
+// of one bit. Blocks are numbered across the chunks.
+func NewPRF(seed []byte, chunks []int) PRF {
+	const blockBits = 2
 	h := sha3.New256()
 	write := func(numbers ...int) {
 		for _, n := range numbers {
