@@ -20,16 +20,16 @@ made with keygen --with compression.`,
 	})
 }
 
-func compress(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out *radix.ListWriter) error {
+func compress(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out listWriter) error {
 	identity, err := radix.Compile(in.Params(), func(c *radix.Circuit) { c.Output(c.Input(in.Type())) })
 	if err != nil {
 		return err
 	}
-	return runCompressed(ctx, ev, identity, singleRows(values), []*radix.ListWriter{out})
+	return runCompressed(ctx, ev, identity, singleRows(values), []listWriter{out})
 }
 
 // runCompressed writes each result of p, compressed, to its own list.
-func runCompressed(ctx context.Context, ev *radix.Evaluator, p *radix.Program, rows iter.Seq[[]*radix.Value], outs []*radix.ListWriter) error {
+func runCompressed(ctx context.Context, ev *radix.Evaluator, p *radix.Program, rows iter.Seq[[]*radix.Value], outs []listWriter) error {
 	// So many values fill their ciphertexts, whatever their type.
 	const batchRows = 4096
 	for batch := range chunks(rows, batchRows) {

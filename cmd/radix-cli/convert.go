@@ -20,7 +20,7 @@ type conversion struct {
 }
 
 // A converter writes values, which are those of in, to out.
-type converter func(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out *radix.ListWriter) error
+type converter func(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out listWriter) error
 
 // command gives cmd the flags and the action of c.
 func (c conversion) command(cmd *cobra.Command) *cobra.Command {
@@ -46,7 +46,7 @@ func (c conversion) run(ctx context.Context, devices *deviceFlags, keyName, name
 		return err
 	}
 	defer in.close()
-	lists, err := createLists(out)
+	lists, err := createLists(server, out)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c conversion) run(ctx context.Context, devices *deviceFlags, keyName, name
 // batch keeps a GPU busy, and its results take 64 MiB or 128 MiB.
 func inBatches(method func(*radix.Evaluator, context.Context, ...*radix.Value) ([]*radix.Value, error)) converter {
 	const batchBlocks = 4096
-	return func(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out *radix.ListWriter) error {
+	return func(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out listWriter) error {
 		for batch := range chunks(values, batchBlocks/value.Type(in.Type()).Blocks()) {
 			results, err := method(ev, ctx, slices.Collect(batch)...)
 			if err == nil {
@@ -82,7 +82,7 @@ func inBatches(method func(*radix.Evaluator, context.Context, ...*radix.Value) (
 	}
 }
 
-func writeAll(out *radix.ListWriter, values []*radix.Value) error {
+func writeAll(out listWriter, values []*radix.Value) error {
 	for _, v := range values {
 		if err := out.Write(v); err != nil {
 			return err

@@ -25,7 +25,7 @@ func newDecrypt() *cobra.Command {
 }
 
 func decrypt(keyName, name string) error {
-	client, err := loadKey(keyName, radix.ReadClientKey)
+	client, err := loadKey(keyName, readClientKey)
 	if err != nil {
 		return err
 	}

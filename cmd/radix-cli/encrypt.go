@@ -14,6 +14,7 @@ import (
 	"github.com/radixlut/radixlut/internal/text"
 	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/radix"
+	"github.com/radixlut/radixlut/tfhers"
 )
 
 func newEncrypt() *cobra.Command {
@@ -72,7 +73,7 @@ func encrypt(keyName, out string, t radix.Type, rows iter.Seq2[[]*big.Int, error
 	if err != nil {
 		return err
 	}
-	lists, err := createLists(out)
+	lists, err := createLists(k, out)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,10 @@ func readEncryptionKey(file io.Reader) (key, error) {
 	if start, _ := r.Peek(frame.SniffBytes); frame.Sniff(start) == frame.PublicKey {
 		return radix.ReadPublicKey(r)
 	}
-	return radix.ReadClientKey(r)
+	if kind, _ := fromTFHErs(r); isPublicKey(kind) {
+		return underAnySet(r, tfhers.ReadPublicKey)
+	}
+	return readClientKey(r)
 }
 
 // A compactWriter encrypts with a public key, in the shortest batches that fill
@@ -121,7 +125,7 @@ func readEncryptionKey(file io.Reader) (key, error) {
 type compactWriter struct {
 	key   *radix.PublicKey
 	typ   radix.Type
-	list  *radix.ListWriter
+	list  listWriter
 	batch []*radix.Value
 }
 

@@ -82,7 +82,7 @@ func (f *evalFlags) eval(ctx context.Context, arg string) error {
 	if f.nonce != nil {
 		program = program.Rerandomized(f.nonce)
 	}
-	lists, err := createLists(f.outs...)
+	lists, err := createLists(server, f.outs...)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -78,12 +77,12 @@ var keyFiles []*os.File
 func openServerKey(name string) (k *radix.ServerKey, err error) {
 	defer startProgress("reading the key", unknownTotal).stop()
 	if !isRegular(name) {
-		return readFile(name, radix.ReadServerKey)
+		return readFile(name, readServerKey)
 	}
 	f, err := os.Open(name)
 	if err == nil {
 		keyFiles = append(keyFiles, f)
-		k, err = radix.OpenServerKey(f)
+		k, err = openEither(f)
 	}
 	if err != nil {
 		return nil, inFile(name, err)
@@ -117,6 +116,9 @@ func needPart(server *radix.ServerKey, keyName string, part radix.Part) error {
 }
 
 func warnIfWeak(k key) {
+	if imported(k) {
+		notice("note: TFHE-rs files have no key identifier, so a wrong key cannot be detected")
+	}
 	if !k.Params().Secure() {
 		notice("warning: the parameter set %v is insecure, and only for tests", k.Params())
 	}
@@ -127,7 +129,7 @@ func warnIfWeak(k key) {
 
 // A column is an open ciphertext file.
 type column struct {
-	*radix.ListReader
+	valueReader
 	name  string
 	file  *os.File
 	count int // unknownTotal for a pipe
@@ -183,12 +185,12 @@ func (c *column) read() (*radix.Value, error) {
 
 func (c *column) start(k key, keyName string) (err error) {
 	start, seekErr := c.file.Seek(0, io.SeekCurrent)
-	if c.ListReader, err = radix.NewListReader(bufio.NewReader(c.file)); err != nil {
+	if c.valueReader, err = newValueReader(c.file, k); err != nil {
 		return err
 	}
 	if c.KeyID() != k.ID() || c.Params() != k.Params() {
-		return fmt.Errorf("%w: it is encrypted under key %s (%v), and %s is key %s (%v)",
-			radix.ErrWrongKey, c.KeyID(), c.Params(), keyName, k.ID(), k.Params())
+		return fmt.Errorf("%w: it is encrypted under %s, and %s is %s",
+			radix.ErrWrongKey, describeKey(c.KeyID(), c.Params()), keyName, describeKey(k.ID(), k.Params()))
 	}
 	if info, err := c.file.Stat(); seekErr != nil || err != nil || !info.Mode().IsRegular() {
 		return err
@@ -199,7 +201,7 @@ func (c *column) start(k key, keyName string) (err error) {
 	if _, err := c.file.Seek(start, io.SeekStart); err != nil {
 		return err
 	}
-	c.ListReader, err = radix.NewListReader(bufio.NewReader(c.file))
+	c.valueReader, err = newValueReader(c.file, k)
 	return err
 }
 

@@ -36,6 +36,9 @@ func newInspect() *cobra.Command {
 
 func inspect(file io.Reader) (string, error) {
 	r := bufio.NewReader(file)
+	if kind, ok := fromTFHErs(r); ok {
+		return inspectTFHErs(kind, file, r)
+	}
 	start, _ := r.Peek(frame.SniffBytes) // the reader below meets any error again
 	kind := frame.Sniff(start)
 	head := field("kind", kind) + field("format", frame.Version)
@@ -68,13 +71,22 @@ func inspect(file io.Reader) (string, error) {
 	return head + ownerFields(list.Params(), list.KeyID()) + field("type", strings.Join(types, " ")) + field("values", count), err
 }
 
-// inspectServerKey reads the file that r buffers. Unless that is a pipe, it holds
-// no optional part in memory.
+// inspectServerKey also reads the optional parts, for their checksums.
 func inspectServerKey(head string, file, r io.Reader) (string, error) {
-	read := radix.ReadServerKey
+	description, server, err := describeServerKey(head, file, r)
+	if err != nil {
+		return "", err
+	}
+	return description, copyServerKey(io.Discard, server, "checking the file")
+}
+
+// describeServerKey reads the file that r buffers. Unless that is a pipe, it holds
+// no optional part in memory.
+func describeServerKey(head string, file, r io.Reader) (string, *radix.ServerKey, error) {
+	read := readServerKey
 	if f, ok := file.(*os.File); ok && isRegular(f.Name()) {
 		read = func(io.Reader) (*radix.ServerKey, error) {
-			return radix.OpenServerKey(struct{ io.ReaderAt }{f}) // without its name, which the caller adds
+			return openEither(struct{ io.ReaderAt }{f}) // without its name, which the caller adds
 		}
 	}
 	var server *radix.ServerKey
@@ -83,10 +95,10 @@ func inspectServerKey(head string, file, r io.Reader) (string, error) {
 		return server, err
 	})
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	parts := cmp.Or(strings.Trim(fmt.Sprint(server.Parts()), "[]"), "none")
-	return description + field("parts", parts), copyServerKey(io.Discard, server, "checking the file")
+	return description + field("parts", parts), server, nil
 }
 
 func inspectKey[K key](head string, r io.Reader, read func(io.Reader) (K, error)) (string, error) {
@@ -99,7 +111,7 @@ func inspectKey[K key](head string, r io.Reader, read func(io.Reader) (K, error)
 }
 
 func ownerFields(set params.Set, keyID string) string {
-	return field("params", set) + field("secure", set.Secure()) + field("key", keyID)
+	return field("params", set) + field("secure", set.Secure()) + field("key", keySetName(keyID))
 }
 
 func field(name string, value any) string { return fmt.Sprintf("%-10s %v\n", name+":", value) }

@@ -103,7 +103,7 @@ func (f *keygenFlags) path(name string) string { return filepath.Join(f.dir, nam
 
 // remake makes the server key of a client key that exists.
 func (f *keygenFlags) remake() error {
-	client, err := loadKey(f.from, radix.ReadClientKey)
+	client, err := loadKey(f.from, readClientKey)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (f *keygenFlags) remake() error {
 			return fmt.Errorf("will not replace %s: it is the client key", name)
 		}
 	}
-	if other, err := readFile(f.path(clientKeyFile), radix.ReadClientKey); err == nil && other.ID() != client.ID() {
+	if other, err := readFile(f.path(clientKeyFile), readClientKey); err == nil && other.ID() != client.ID() {
 		return fmt.Errorf("%s is another key than %s, and would not match the new server key", f.path(clientKeyFile), f.from)
 	}
 	old := f.oldServerKey(client)
@@ -131,7 +131,7 @@ func (f *keygenFlags) remake() error {
 
 // oldServerKey returns the server key of client that the directory has, or nil.
 func (f *keygenFlags) oldServerKey(client *radix.ClientKey) *radix.ServerKey {
-	if !isRegular(f.path(serverKeyFile)) {
+	if !isRegular(f.path(serverKeyFile)) || imported(client) { // with no identifier, it may be anybody's
 		return nil
 	}
 	old, err := openServerKey(f.path(serverKeyFile))
@@ -190,7 +190,7 @@ func (f *keygenFlags) keygen(client *radix.ClientKey, old *radix.ServerKey) erro
 	} else if id := f.publicKeyID(); id != "" && id != client.ID() {
 		notice("warning: %s belongs to another key set; remove it", f.path(publicKeyFile))
 	}
-	notice("wrote %s, of key set %s", f.path(serverKeyFile), client.ID())
+	notice("wrote %s, of key set %s", f.path(serverKeyFile), keySetName(client.ID()))
 	return nil
 }
 

@@ -26,6 +26,9 @@ func createOutput(name string) (*atomicfile.File, error) {
 		if kind != 0 && kind != frame.Block && !slices.Contains(frame.Lists, kind) {
 			return nil, fmt.Errorf("will not replace %s: it holds a %v", name, kind)
 		}
+		if foreign, _ := readFile(name, mayBeTFHErsKey); foreign {
+			return nil, fmt.Errorf("will not replace %s: it may be a TFHE-rs key", name)
+		}
 	}
 	return outputs.Create(name, atomicfile.Options{})
 }
@@ -36,21 +39,28 @@ func sniff(r io.Reader) (frame.Kind, error) {
 	return frame.Sniff(start), err
 }
 
-// createLists starts a ciphertext file for each name.
-func createLists(names ...string) ([]*radix.ListWriter, error) {
-	lists := make([]*radix.ListWriter, len(names))
+// createLists starts a ciphertext file for each name, in the format of k's makers.
+func createLists(k key, names ...string) ([]listWriter, error) {
+	lists := make([]listWriter, len(names))
 	for i, name := range names {
-		f, err := createOutput(name)
-		if err != nil {
+		var err error
+		if lists[i], err = createList(k, name); err != nil {
 			return nil, err
 		}
-		lists[i] = radix.NewListWriter(f)
 	}
 	return lists, nil
 }
 
+func createList(k key, name string) (listWriter, error) {
+	if imported(k) {
+		return newTFHErsWriter(name)
+	}
+	f, err := createOutput(name)
+	return radix.NewListWriter(f), err
+}
+
 // commitLists finishes the files of createLists, and puts them in place.
-func commitLists(lists []*radix.ListWriter) error {
+func commitLists(lists []listWriter) error {
 	for _, list := range lists {
 		if err := list.Close(); err != nil {
 			return err

@@ -51,7 +51,7 @@ func (f *randomFlags) random(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lists, err := createLists(f.out)
+	lists, err := createLists(server, f.out)
 	if err != nil {
 		return err
 	}

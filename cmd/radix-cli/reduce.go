@@ -54,7 +54,7 @@ func (f *reduceFlags) reduce(ctx context.Context, name string) error {
 	if t == radix.Bool {
 		return fmt.Errorf("%s holds bools; add a --type such as u32 to take them as 0 and 1", name)
 	}
-	lists, err := createLists(f.out)
+	lists, err := createLists(server, f.out)
 	if err != nil {
 		return err
 	}

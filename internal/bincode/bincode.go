@@ -32,6 +32,9 @@ const (
 	CompressedList  Kind = "CompressedCiphertextList"
 )
 
+// ProvenList is a compact list with a proof, which we cannot verify.
+const ProvenList Kind = "ProvenCompactCiphertextList"
+
 // Values are the kinds that hold one value.
 var Values = []Kind{Bool, Uint, Int, SeededBool, SeededUint, SeededInt}
 

@@ -32,7 +32,7 @@ func NewReader(r io.Reader, want ...Kind) *Reader {
 	br.header()
 	switch {
 	case br.err != nil || slices.Contains(want, br.Kind):
-	case br.Kind == "ProvenCompactCiphertextList":
+	case br.Kind == ProvenList:
 		br.Unsupported("a %s has a zero-knowledge proof, which radixlut cannot verify", br.Kind)
 	case br.Kind == "ServerKey" && want[0] == ServerKey:
 		br.Unsupported("a %s is in the Fourier domain of TFHE-rs; save a %s", br.Kind, ServerKey)
