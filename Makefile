@@ -4,11 +4,13 @@ GO ?= go
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/radixlut
 NVCC ?= $(CACHE)/nvcc-12.9.86/bin/nvcc
 CONDA ?= micromamba
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= peer/target
 
 # Packages whose goroutines share state.
 CONCURRENT = ./cuda/... ./internal/device/... ./internal/cpu/... ./internal/team/... ./internal/fanout/... ./internal/lookup/... ./internal/eval/... ./multigpu/... ./lut/... ./radix/...
 
-.PHONY: test race lint cross asm check-asm kernels check-kernels gpu-pack
+.PHONY: test race lint cross asm check-asm kernels check-kernels gpu-pack peer interop
 
 test:
 	$(GO) test ./...
@@ -29,8 +31,8 @@ cross:
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build ./... || exit 1; \
 	done
 	$(GO) vet -tags purego ./internal/simd ./internal/scheme ./internal/cpu
-	GOOS=js GOARCH=wasm $(GO) build ./radix ./lut
-	! $(GO) list -deps ./radix ./lut | grep purego
+	GOOS=js GOARCH=wasm $(GO) build ./radix ./lut ./tfhers
+	! $(GO) list -deps ./radix ./lut ./tfhers | grep purego
 
 asm:
 	$(GO) -C tools/asm run . ../../internal/simd
@@ -56,3 +58,10 @@ check-kernels: $(NVCC)
 
 gpu-pack:
 	GO=$(GO) tools/gpu/pack.sh build/gpu
+
+peer:
+	$(CARGO) build --release --locked --manifest-path peer/Cargo.toml --target-dir $(CARGO_TARGET_DIR)
+
+# INTEROP takes further test flags, such as -devices 0.
+interop: peer
+	$(GO) test -count=1 -timeout 60m -v ./internal/interop -peer $(abspath $(CARGO_TARGET_DIR))/release/peer $(INTEROP)

@@ -1,0 +1,79 @@
+package interop
+
+import (
+	"encoding/hex"
+	"math/big"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/radixlut/radixlut/radix"
+	"github.com/radixlut/radixlut/tfhers"
+)
+
+// mixed takes 21 blocks, which is more than one ciphertext of a small set holds.
+var mixed = []number{draw(radix.U8, 1), {radix.Bool, big.NewInt(1)}, draw(radix.I32, 2)}
+
+// testCompression has each side open the other's list.
+func testCompression(s session) {
+	s.run("compression/theirs", func(s session) {
+		values := s.encrypt("compressed", mixed...)
+		require.Equal(s, show(mixed...), s.decryptHere(values...))
+		program, want := s.compile("return x + 1, !y, z", mixed...)
+		s.check(program, want, values...)
+	})
+	s.run("compression/ours", func(s session) {
+		program, want := s.compile("return x + 1, !y, z", mixed...)
+		list, err := s.ev.RunCompressed(s.Context(), program, s.encrypt("plain", mixed...)...)
+		require.NoError(s, err)
+		file := save(s, "list", tfhers.WriteCompressedList, list)
+		require.Equal(s, show(want...), s.peer("", "open", file, "u8", "bool", "i32"))
+	})
+}
+
+// testRandom draws from one key and seed on both sides.
+func testRandom(s session) {
+	s.run("random", func(s session) {
+		ctx, seed := s.Context(), []byte("a seed of any length")
+		var ours []*radix.Value
+		keep := func(values []*radix.Value, err error) {
+			require.NoError(s, err)
+			ours = append(ours, values...)
+		}
+		draws := []string{"bool", "u8", "i32", "u64", "u64:13"}
+		for _, t := range types[:4] {
+			keep(s.ev.Random(ctx, t, seed, 1))
+		}
+		keep(s.ev.RandomBits(ctx, radix.U64, 13, seed, 1))
+		if !s.set.Secure() || !thrifty() {
+			keep(s.ev.RandomBelow(ctx, radix.U64, big.NewInt(1_000_003), seed, 1))
+			draws = append(draws, "below:1000003")
+		}
+		theirs := s.peer("", "random", append([]string{hex.EncodeToString(seed)}, draws...)...)
+		require.Equal(s, theirs, s.decrypt(ours...))
+	})
+}
+
+func testSquashing(s session) {
+	s.run("squashing", func(s session) {
+		squashed, err := s.ev.Squash(s.Context(), s.encrypt("seeded", mixed[:2]...)...)
+		require.NoError(s, err)
+		require.Equal(s, show(mixed[:2]...), s.decryptHere(squashed...))
+	})
+}
+
+func testRerandomization(s session) {
+	s.run("rerandomization", func(s session) {
+		program, want := s.compile("ifelse(y, x, 3)", mixed[:2]...)
+		s.check(program.Rerandomized([]byte("nonce")), want, s.encrypt("plain", mixed[:2]...)...)
+	})
+}
+
+// decryptHere uses the peer's client key as we read it.
+func (s session) decryptHere(values ...*radix.Value) (lines []string) {
+	for _, v := range values {
+		n, err := radix.DecryptBig(s.client, v)
+		require.NoError(s, err)
+		lines = append(lines, number{v.Type(), n}.String())
+	}
+	return lines
+}
