@@ -10,7 +10,7 @@ import (
 // microsecond, for one lookup of a full batch.
 type speed struct{ keyswitch, multiBit, classic, squashing int }
 
-// speeds are from BenchmarkLaunch on a Zen 5 core. The workers of a group are
+// speeds are those of a Zen 5 core. The workers of a group are
 // alike, so only their order of magnitude matters elsewhere.
 var speeds = map[string]speed{
 	"portable": {7_000, 4_300, 1_000, 1_000},

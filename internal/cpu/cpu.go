@@ -52,6 +52,7 @@ func (b *backend) Alloc(space device.Space, bytes int) (device.Memory, error) {
 		return nil, fmt.Errorf("%w: the host can give at most %d MiB", device.ErrOutOfMemory, limit>>20)
 	}
 	data := make([]byte, bytes+device.Alignment)
+	preferHugePages(data)
 	skip := -uintptr(unsafe.Pointer(&data[0])) % device.Alignment
 	return &memory{space, data[skip:][:bytes]}, nil
 }

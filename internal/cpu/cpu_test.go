@@ -128,8 +128,32 @@ func TestLayoutKeepsTheContract(t *testing.T) {
 		}
 		for count := range 100 {
 			require.LessOrEqual(t, l.Scratch(count), l.Scratch(count+1))
+			require.LessOrEqual(t, l.Cost(count), l.Cost(count+1))
 		}
 		require.Equal(t, l.Scratch(100), l.Scratch(1<<24))
+	}
+}
+
+// A launch allocates for its goroutines, but nothing for a lookup or a step.
+func TestAllocationsDoNotGrowWithALaunch(t *testing.T) {
+	for _, set := range []params.Set{params.InsecureTest, params.InsecureTestClassic} {
+		for _, part := range []scheme.Part{scheme.Keyswitch, scheme.Bootstrap} {
+			for _, level := range simd.Levels() {
+				b := newBench(t, set, part, level, 2)
+				for _, count := range []int{1, 15, 40} {
+					require.LessOrEqual(t, testing.AllocsPerRun(1, b.launch(t, count)), 14.0, "%d with the %v of %v, %v", count, part, set, level)
+				}
+			}
+		}
+	}
+}
+
+func TestDetailNamesTheLevel(t *testing.T) {
+	for _, level := range simd.Levels() {
+		restore := simd.Use(level)
+		b := New()
+		restore()
+		require.Contains(t, b.Info().Detail, ", "+level.String()+", ")
 	}
 }
 

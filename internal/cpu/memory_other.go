@@ -3,3 +3,5 @@
 package cpu
 
 func installedMemory() int64 { return 0 }
+
+func preferHugePages([]byte) {}

@@ -2,7 +2,8 @@
 //
 // The butterflies below fix every rounding. An implementation may run them in
 // any order and on any number of threads, and gets the same bits. Products that
-// must not be fused are wrapped in float64(), which forbids it.
+// must not be fused are wrapped in float64(), which forbids it. Package simd has
+// the same transforms in vector instructions.
 package fft
 
 import "math"

@@ -28,6 +28,7 @@ func (l *Level) Inverse(s *fft.Spectrum) *fft.Poly {
 const (
 	subsets     = 16
 	matrixWords = 8
+	cacheLine   = 64
 )
 
 // Arrange reorders a step of a bootstrap key, in place, for [Level.Bundle] or
@@ -61,7 +62,8 @@ type Operand struct {
 func (l *Level) Bundle(batch []Operand, key []float64, from, to int) {
 	words := l.lanes * subsets * matrixWords
 	key = key[:fft.Points/l.lanes*words]
-	pace := 8 * words / (len(batch) * (subsets - 1))
+	// Fetches that skipped lines would throw off the processor's own.
+	pace := min(8*words/(2*(subsets-1)*len(batch)), cacheLine)
 	first, exponents, cosines := &batch[0], &fft.Constants().Exponent, &l.tables().cosines
 	for i := from; i < to; i++ {
 		f := i * l.lanes
@@ -103,7 +105,7 @@ func (l *Level) SubtractRows(sum, key []uint32, digits *[Rows]int8, turn, turns 
 		packed[i] = byte(d)
 	}
 	key = key[:Rows*len(sum)]
-	ahead, pace := 4*len(key)*(turns+turn)/turns, Rows*8*l.lanes/turns
+	ahead, pace := 4*len(key)*(turns+turn)/turns, min(Rows*8*l.lanes/turns, cacheLine)
 	l.subtractRows(&sum[0], &key[0], len(sum), binary.LittleEndian.Uint64(packed[:]), ahead, pace)
 }
 

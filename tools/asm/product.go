@@ -63,7 +63,7 @@ func (g *generator) multiply() {
 
 // bundle is the external product with a multi-bit key, at one vector of
 // frequencies, for count operands. The key stays in the first-level cache
-// meanwhile, and each subset of each operand fetches pace more bytes of it.
+// meanwhile, and each subset of each operand fetches twice pace bytes more.
 func (g *generator) bundle() {
 	g.routine("bundle", "spectra *float64, degrees *uint16, count int, key *float64, pace int, exponent *uint16, cosines *float64", func() {
 		spectra, degrees, count := g.param("spectra"), g.param("degrees"), g.param("count")
@@ -72,7 +72,7 @@ func (g *generator) bundle() {
 		m := g.newMonomials(g.param("cosines"))
 
 		g.loop(count, func() {
-			for part := range 4 {
+			for part := range 4 { // the next frequencies may be in another core's cache
 				g.PREFETCHT0(at(spectra, part*imaginary+64))
 			}
 			m.locate(degrees, exponent)
@@ -84,7 +84,8 @@ func (g *generator) bundle() {
 				built := g.build(key, columns, func(subset int) point {
 					if first {
 						g.PREFETCHT1(at(ahead, 0))
-						g.ADDQ(pace, ahead)
+						g.PREFETCHT1(at(ahead, 0).Idx(pace, 1))
+						g.LEAQ(at(ahead, 0).Idx(pace, 2), ahead)
 						return m.lookUp(subset, !last)
 					}
 					return m.recall(subset)
