@@ -169,24 +169,40 @@ func TestGPUOtherKeysEqualCPU(t *testing.T) {
 	}, 31, 1, 133, 265, 1537)
 }
 
-// TestGPUOddWaves is short enough to run under compute-sanitizer. It also takes
-// the schedules of smaller cards.
-func TestGPUOddWaves(t *testing.T) {
+// A card is a wave on a card of at most so many multiprocessors.
+type card struct{ multiprocessors, count int }
+
+func checkCards(t *testing.T, cards ...card) {
 	kernelBackend(t, false)
-	key := mainKeys(params.InsecureTest)
-	ref := newReference(t, key, 37)
+	keys := mainKeys(params.InsecureTest)
+	ref := newReference(t, keys, 37)
 	onBothPaths(t, func(t *testing.T, b *backend) {
-		r := testRig(t, b, key)
-		l := r.keys[1].layout.(*layout)
-		for _, c := range []struct{ multiprocessors, count int }{
-			{b.gpu.multiprocessors, 1}, {b.gpu.multiprocessors, 37}, {b.gpu.multiprocessors, 127},
-			{108, 109}, {28, 13}, {28, 31}, {3, 23}, {3, 29},
-		} {
-			l.multiprocessors = min(c.multiprocessors, b.gpu.multiprocessors)
+		r := testRig(t, b, keys)
+		for _, c := range cards {
+			r.keys[1].layout.(*layout).multiprocessors = min(c.multiprocessors, b.gpu.multiprocessors)
 			ref.check(t, r, c.count)
 		}
 	})
-	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 5, 3)
+}
+
+// TestGPUOddWaves reaches every kernel of a lookup, and is short enough for racecheck.
+func TestGPUOddWaves(t *testing.T) {
+	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9})
+	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 2, 3)
+}
+
+func TestGPUSchedulesOfOtherCards(t *testing.T) {
+	checkCards(t, card{132, 37}, card{132, 127}, card{132, 1001}, card{114, 1000}, card{108, 109}, card{28, 13}, card{28, 31}, card{3, 29})
+}
+
+// TestGPUSquashingOneBlock takes two steps, for racecheck.
+func TestGPUSquashingOneBlock(t *testing.T) {
+	b := kernelBackend(t, false)
+	for _, set := range []params.Set{params.InsecureTest, params.InsecureTestClassic} {
+		keys := randomKeys(set, scheme.Keyswitch, scheme.Squashing)
+		keys[1].Shape.Dimension = 2 * keys[1].Shape.GroupBits
+		newReference(t, keys, 1).check(t, testRig(t, b, keys), 1)
+	}
 }
 
 func TestGPUSquashingEqualsCPU(t *testing.T) {

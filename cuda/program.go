@@ -39,7 +39,7 @@ func newProgram(g *gpu, portable bool) (p *program, err error) {
 		hopper:         !portable && g.major == 9 && g.sharedPerBlock >= wideSharedBytes,
 	}
 	if p.hopper {
-		p.narrow, p.wide = load("rotateNarrow", 352, 182_928), load("rotateWide", 256, wideSharedBytes)
+		p.narrow, p.wide = load("rotateNarrow", 352, 182_944), load("rotateWide", 256, wideSharedBytes)
 	} else {
 		p.narrow = load("rotateNarrowPortable", 352, 101_008)
 	}

@@ -39,8 +39,8 @@ const (
 	classicAloneTime = 3000 * time.Nanosecond // of one ciphertext on a multiprocessor
 	classicPairTime  = 4750 * time.Nanosecond // of two
 
-	squashClassicTime  = 70 * time.Microsecond
-	squashMultiBitTime = 350 * time.Microsecond
+	squashClassicTime  = 100 * time.Microsecond
+	squashMultiBitTime = 450 * time.Microsecond
 )
 
 // Times of a whole keyswitch with the default key.

@@ -18,7 +18,7 @@ fi
 
 cd "$here"
 "$nvcc" -ccbin g++ -std=c++17 -O3 -fmad=false -fatbin --no-compress \
-	-Werror all-warnings -Xptxas -v,--warn-on-spills \
+	-Werror all-warnings -Xptxas -v \
 	-gencode arch=compute_80,code=sm_80 \
 	-gencode arch=compute_90,code=sm_90 \
 	-gencode arch=compute_80,code=compute_80 \

@@ -51,11 +51,15 @@ INLINE double negateIf(double x, u32 sign) {
   return __hiloint2double(high, __double2loint(x));
 }
 
-// timesPowerOfI returns w·i^k, for k in the top two bits of turn.
+// timesPowerOfI returns w·i^k, for k in the top two bits of turn. The swap is
+// written out because the compiler takes three instructions to test its bit.
 INLINE double2 timesPowerOfI(double2 w, u32 turn) {
-  constexpr u32 Quarter = 1u << 30;
-  const bool odd = turn & Quarter;
-  return {negateIf(odd ? w.y : w.x, turn + Quarter), negateIf(odd ? w.x : w.y, turn)};
+  double x, y;
+  asm("{ .reg .pred odd; .reg .b32 bit; and.b32 bit, %4, 0x40000000; setp.ne.u32 odd, bit, 0;"
+      "selp.f64 %0, %3, %2, odd; selp.f64 %1, %2, %3, odd; }"
+      : "=d"(x), "=d"(y)
+      : "d"(w.x), "d"(w.y), "r"(turn));
+  return {negateIf(x, turn + 0x40000000), negateIf(y, turn)};
 }
 
 // Roots are a thread's four monomials, as they come from the first quadrant.

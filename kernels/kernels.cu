@@ -7,7 +7,7 @@
 #include "wide.cuh"
 
 // cuda/program.go and cuda/launch.go launch the kernels with these sizes.
-static_assert(sizeof(narrow::Shared<Hopper>) == 182928 && narrow::Threads == 352);
+static_assert(sizeof(narrow::Shared<Hopper>) == 182944 && narrow::Threads == 352);
 static_assert(sizeof(wide::Shared) == 221440 && wide::Threads == 256);
 static_assert(sizeof(narrow::Shared<Portable>) == 101008 && 101008 <= 99 << 10);
 static_assert(sizeof(classic::Shared) == 49792 && Rotor::Threads == 128);

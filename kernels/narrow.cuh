@@ -30,12 +30,12 @@ struct Shared;
 
 template <>
 struct Shared<Hopper> {
-  using Copier = BulkCopier;
+  using Copy = BulkCopy;
   static constexpr int Stages = 2;
   double2 bundle[Stages][BundleEntries];
   Rotor::Exchange exchange;
   uint4 group[MaxCount];
-  u64 copier[2];
+  Signal filled[Stages], emptied[Stages];
   double2 root[Points];
 };
 
@@ -43,18 +43,16 @@ struct Shared<Hopper> {
 // the roots through L1.
 template <>
 struct Shared<Portable> {
-  using Copier = LaneCopier;
+  using Copy = LaneCopy;
   static constexpr int Stages = 1;
   double2 bundle[Stages][BundleEntries];
   Rotor::Exchange exchange;
   uint4 group[MaxCount];
-  u64 copier[2];
+  Signal filled[Stages], emptied[Stages];
 };
 
 INLINE Barrier mayBuild() { return {2, Builders + 32}; }
 INLINE Barrier built() { return {3, Builders + 32}; }
-INLINE Barrier filled(int stage) { return {4 + stage, Rotors + 32}; }
-INLINE Barrier emptied(int stage) { return {6 + stage, Rotors + 32}; }
 
 // A Cursor is a step's place in the ring. Each place has two counters that only
 // grow, a cache line apart: the blocks that have built into it, and those that
@@ -85,10 +83,10 @@ INLINE void rotate(const RotateArgs &args, Shared<P> &shared) {
   for (int step = 0;; step++) {
     const int stage = step % Shared<P>::Stages;
     rotor.forward(v, args.top);
-    filled(stage).sync();
+    shared.filled[stage].wait(step / Shared<P>::Stages);
     UNROLL for (int half = 0; half < 2; half++)
       rotor.product(half, [&](int f, int entry) { return shared.bundle[stage][bundleIndex(threadIdx.x, half, entry) + f * FrequencyStride]; });
-    if (step + Shared<P>::Stages < args.steps) emptied(stage).arrive();
+    shared.emptied[stage].arrive();
     rotor.inverse(v, args.top);
     if (step + 1 == args.steps) break;
     digits(v);
@@ -99,14 +97,13 @@ INLINE void rotate(const RotateArgs &args, Shared<P> &shared) {
 template <Path P>
 INLINE void fetch(const RotateArgs &args, Shared<P> &shared) {
   const int buildingBlocks = (Quads + args.quadsPerBlock - 1) / args.quadsPerBlock;
-  typename Shared<P>::Copier copier(shared.copier);
   Cursor cursor;
   for (int step = 0; step < args.steps; step++, cursor.advance(args)) {
-    const int stage = step % Shared<P>::Stages;
+    const int stage = step % Shared<P>::Stages, phase = step / Shared<P>::Stages;
     await(cursor.builds(args), (cursor.lap + 1) * buildingBlocks);
-    if (step >= Shared<P>::Stages) emptied(stage).sync();
-    copier.copy(shared.bundle[stage], cursor.bundle(args, blockIdx.x), BundleEntries);
-    filled(stage).arrive();
+    if (phase > 0) shared.emptied[stage].wait(phase - 1);
+    Shared<P>::Copy::start(shared.bundle[stage], cursor.bundle(args, blockIdx.x), BundleEntries, shared.filled[stage]);
+    shared.filled[stage].wait(phase);
     acknowledge(cursor.fetches(args));
   }
 }
@@ -193,6 +190,15 @@ INLINE void run(const RotateArgs &args) {
   auto &shared = *reinterpret_cast<Shared<P> *>(memory);
   const int firstQuad = (int(blockIdx.x) - args.firstProducer) * args.quadsPerBlock;
   const bool rotates = blockIdx.x < args.count, builds = firstQuad >= 0 && firstQuad < Quads;
+
+  if (threadIdx.x < Shared<P>::Stages) {
+    shared.filled[threadIdx.x].init(Shared<P>::Copy::Arrivals);
+    shared.emptied[threadIdx.x].init(Rotors);
+  }
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");  // the copy engine reads the signals
+#endif
+  __syncthreads();
 
   // The shuffle shows the compiler that a warp takes one branch.
   const int role = __shfl_sync(~0u, int(threadIdx.x) / 32, 0) - Rotors / 32;

@@ -79,11 +79,20 @@ template <bool Classic>
 INLINE void multiply(Complex (&product)[Polys], const Shared &shared, const Row *rows, int stride, int f) {
   Complex entry[Polys];
   UNROLL for (int c = 0; c < Polys; c++) entry[c] = rows->column[c].at(f);
-  const u32 exponent = 1 + 4 * (__brev(f) >> 22);
+  if constexpr (!Classic) {
+    // Each subset's key is loaded while the one before is multiplied.
+    const u32 exponent = 1 + 4 * (__brev(f) >> 22);
+    Complex key[Polys];
+    UNROLL for (int c = 0; c < Polys; c++) key[c] = rows[stride].column[c].at(f);
 #pragma unroll 1
-  for (int v = 1; v < (Classic ? 1 : Subsets); v++) {
-    const Complex w = monomial(shared.root, shared.degrees[v] * exponent);
-    UNROLL for (int c = 0; c < Polys; c++) entry[c] = entry[c] + rows[v * stride].column[c].at(f) * w;
+    for (int v = 1; v < Subsets; v++) {
+      const Complex w = monomial(shared.root, shared.degrees[v] * exponent);
+      UNROLL for (int c = 0; c < Polys; c++) {
+        const Complex term = key[c] * w;
+        if (v + 1 < Subsets) key[c] = rows[(v + 1) * stride].column[c].at(f);
+        entry[c] = entry[c] + term;
+      }
+    }
   }
   UNROLL for (int c = 0; c < Polys; c++) product[c] = (product[c] + entry[c].normal() * shared.work.at(f)).normal();
 }

@@ -1,5 +1,4 @@
-// Barriers between some warps of a block, counters between blocks, and the copy
-// from device memory to shared memory.
+// Barriers between some warps of a block, and counters between blocks.
 #pragma once
 #include "wave.cuh"
 
@@ -8,7 +7,6 @@ struct Barrier {
   int id, threads;
 
   INLINE void sync() const { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
-  INLINE void arrive() const { asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
 };
 
 // publish adds one to a counter, after every write that the warp has seen through
@@ -21,6 +19,7 @@ INLINE void publish(u32 *counter) {
 // acknowledge is publish for reads that have already landed. It needs no fence,
 // which would wait for the other warps' writes.
 INLINE void acknowledge(u32 *counter) {
+  __syncwarp();
   if (threadIdx.x % 32 == 0) asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
   __syncwarp();
 }
@@ -35,46 +34,63 @@ INLINE void await(const u32 *counter, u32 target) {
 
 INLINE u32 sharedAddress(const void *p) { return __cvta_generic_to_shared(p); }
 
-// Each kind of copier belongs to one warp. Its copy returns when the bytes have
-// landed, and bypasses L1, which other blocks' writes do not update.
-
-// A BulkCopier uses Hopper's copy engine.
-class BulkCopier {
-  u32 barrier, phase = 0;
+// A Signal is a barrier in shared memory that some threads arrive at and others
+// wait for. Each time that all have arrived, one phase is complete.
+class Signal {
+  u64 state;
 
  public:
-  INLINE explicit BulkCopier(u64 *storage) : barrier(sharedAddress(storage)) {
-    if (threadIdx.x % 32 == 0) asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier) : "memory");
-    __syncwarp();
-  }
+  INLINE u32 address() const { return sharedAddress(&state); }
 
-  INLINE void copy(double2 *dst, const double2 *src, int count) {
+  INLINE void init(int arrivals) { asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory"); }
+
+  INLINE void arrive() { asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address()) : "memory"); }
+
+  // wait returns once the given phase, which is the current or the last one, is
+  // complete.
+  INLINE void wait(int phase) const {
+#if __CUDA_ARCH__ >= 900
+#define SIGNAL_TEST "mbarrier.try_wait"
+#else
+#define SIGNAL_TEST "mbarrier.test_wait"
+#endif
+    u32 complete;
+    do asm volatile("{ .reg .pred p; " SIGNAL_TEST ".parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                    : "=r"(complete)
+                    : "r"(address()), "r"(phase & 1)
+                    : "memory");
+    while (!complete);
+  }
+};
+
+// Each kind of copy is made by a warp, and completes a phase of a signal with that
+// many Arrivals. It bypasses L1, which other blocks' writes do not update.
+
+// BulkCopy uses Hopper's copy engine.
+struct BulkCopy {
+  static constexpr int Arrivals = 1;
+
+  static INLINE void start(double2 *dst, const double2 *src, int count, Signal &landed) {
     if (threadIdx.x % 32 == 0) {
       asm volatile("fence.proxy.async.global;" ::: "memory");
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(count * 16) : "memory");
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(landed.address()), "r"(count * 16) : "memory");
       asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(sharedAddress(dst)),
-                   "l"(src), "r"(count * 16), "r"(barrier)
+                   "l"(src), "r"(count * 16), "r"(landed.address())
                    : "memory");
     }
-    __syncwarp();
-    u32 landed;
-    do asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                    : "=r"(landed) : "r"(barrier), "r"(phase) : "memory");
-    while (!landed);
-    phase ^= 1;
     __syncwarp();
   }
 };
 
-// A LaneCopier moves 16 bytes a lane at a time.
-struct LaneCopier {
-  INLINE explicit LaneCopier(u64 *) {}
+// LaneCopy moves 16 bytes a lane at a time.
+struct LaneCopy {
+  static constexpr int Arrivals = 32;
 
-  INLINE void copy(double2 *dst, const double2 *src, int count) {
+  static INLINE void start(double2 *dst, const double2 *src, int count, Signal &landed) {
 #pragma unroll 8
     for (int i = threadIdx.x % 32; i < count; i += 32)
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(dst + i)), "l"(src + i) : "memory");
     asm volatile("cp.async.wait_all;" ::: "memory");
-    __syncwarp();
+    landed.arrive();
   }
 };

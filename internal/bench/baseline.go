@@ -3,6 +3,8 @@ package bench
 import (
 	"regexp"
 	"strings"
+
+	"github.com/radixlut/radixlut/params"
 )
 
 // hasBaseline matches the cards that the baseline holds for: they have the same
@@ -10,8 +12,17 @@ import (
 var hasBaseline = regexp.MustCompile(`\bH[12]00\b`)
 
 // Baseline returns the operations a second of TFHE-rs 1.7 on one H100 in the named
-// case, or 0. docs/performance.md has the method.
-func Baseline(name string) float64 { return baseline[name] }
+// case, or 0. The default set is held against the better of its two kinds of key,
+// and the classic one against the same. docs/performance.md has the method.
+func Baseline(set params.Set, name string) float64 {
+	switch set {
+	case params.Default:
+		return best[name]
+	case params.Classic:
+		return classic[name]
+	}
+	return 0
+}
 
 // IsThroughput reports whether the named case is judged by its rate, and not by
 // the time of one call.
@@ -21,7 +32,9 @@ func IsThroughput(name string) bool {
 
 const ms = 1e-3
 
-var baseline = map[string]float64{
+var classic = map[string]float64{"lookup/32": 32 / (4.30 * ms), "lookup/128": 128 / (4.57 * ms), "lookup/4096": 41_300}
+
+var best = map[string]float64{
 	"lookup/1":    1 / (1.21 * ms),
 	"lookup/32":   32 / (2.48 * ms),
 	"lookup/128":  128 / (4.57 * ms),

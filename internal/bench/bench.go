@@ -42,9 +42,9 @@ type timing struct {
 	operations int
 }
 
-// Cases returns those whose name matches only, for the given number of devices.
-func Cases(only *regexp.Regexp, devices int) []Case {
-	all := slices.Concat(lookupCases(devices), integerCases(), serverCases())
+// Cases returns those whose name matches only, for a set and a number of devices.
+func Cases(only *regexp.Regexp, set params.Set, devices int) []Case {
+	all := slices.Concat(lookupCases(devices), integerCases(), serverCases(), jobCases(set))
 	return slices.DeleteFunc(all, func(c Case) bool { return !only.MatchString(c.Name) })
 }
 
@@ -58,6 +58,8 @@ type Bench struct {
 	group     *multigpu.Group
 	evaluator *radix.Evaluator
 
+	budget time.Duration // about what a latency case takes; others take a multiple
+
 	width int     // the lookups that the devices run at once
 	rate  float64 // roughly how many a second
 	pool  []operand
@@ -69,7 +71,7 @@ func New(set params.Set, devices []*multigpu.Device) (*Bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bench{client: client, server: server, devices: devices}, nil
+	return &Bench{client: client, server: server, devices: devices, budget: time.Second / 2}, nil
 }
 
 // Run measures one case.
@@ -86,8 +88,8 @@ func (b *Bench) Run(ctx context.Context, c Case) (Result, error) {
 	if IsThroughput(c.Name) {
 		r.MS /= float64(t.operations)
 	}
-	if len(b.devices) == 1 && b.client.Params().Secure() && hasBaseline.MatchString(info.Name) && Baseline(c.Name) > 0 {
-		r.Speedup = r.PerSecond / Baseline(c.Name)
+	if peer := Baseline(b.client.Params(), c.Name); peer > 0 && len(b.devices) == 1 && hasBaseline.MatchString(info.Name) {
+		r.Speedup = r.PerSecond / peer
 	}
 	return r, nil
 }
@@ -130,12 +132,12 @@ func (b *Bench) openEvaluator(ctx context.Context) (err error) {
 	return err
 }
 
-// median returns the median time of call, out of what fits in about a third of a
-// second, and 5 at least. The first call warms up, unless it takes seconds. After
-// each, verify runs untimed, if it is not nil.
-func median(call, verify func() error) (time.Duration, error) {
+// median returns the median time of call, out of what fits in the budget,
+// and 5 at least. The first call warms up, unless it takes seconds. After each,
+// verify runs untimed, if it is not nil.
+func (b *Bench) median(call, verify func() error) (time.Duration, error) {
 	var times []time.Duration
-	for total := time.Duration(0); len(times) < 6 || total < time.Second/3 && len(times) < 200; {
+	for total := time.Duration(0); len(times) < 6 || total < b.budget && len(times) < 1000; {
 		start := time.Now()
 		err := call()
 		t := time.Since(start)

@@ -182,7 +182,7 @@ func (op operation) latency(ctx context.Context, b *Bench) (timing, error) {
 	}
 	r := b.drawRow(op)
 	var results []*radix.Value
-	t, err := median(func() (err error) {
+	t, err := b.median(func() (err error) {
 		results, err = b.evaluator.Run(ctx, program, r.inputs...)
 		return err
 	}, func() error {
@@ -207,12 +207,12 @@ func (op operation) throughput(ctx context.Context, b *Bench) (timing, error) {
 	if err != nil {
 		return timing{}, err
 	}
-	if rows := b.rowsFor(program, time.Second/4); float64(rows*program.Cost().Lookups) < b.rate {
+	if rows := b.rowsFor(program, b.budget/2); float64(rows*program.Cost().Lookups) < b.rate {
 		if err := b.stream(ctx, program, b.drawRows(op, rows)); err != nil {
 			return timing{}, err
 		}
 	}
-	rows, start := b.drawRows(op, b.rowsFor(program, 3*time.Second/2)), time.Now()
+	rows, start := b.drawRows(op, b.rowsFor(program, 3*b.budget)), time.Now()
 	err = b.stream(ctx, program, rows)
 	return timing{time.Since(start), len(rows)}, err
 }

@@ -83,7 +83,7 @@ func (b *Bench) timeLookups(ctx context.Context, g *multigpu.Group, count int) (
 	}
 	defer func() { err = errors.Join(err, lookup.Close()) }()
 
-	t, err := median(func() error { return lookup.Apply(ctx, dst, src) }, nil)
+	t, err := b.median(func() error { return lookup.Apply(ctx, dst, src) }, nil)
 	if err != nil {
 		return timing{}, err
 	}

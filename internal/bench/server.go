@@ -35,7 +35,7 @@ func callers(ctx context.Context, b *Bench) (timing, error) {
 	if err != nil {
 		return timing{}, err
 	}
-	calls := b.rowsFor(program, 2*time.Second)
+	calls := b.rowsFor(program, 4*b.budget)
 	var made atomic.Int64
 	start := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
@@ -66,7 +66,7 @@ func besideBatch(ctx context.Context, b *Bench) (timing, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer finished.Store(true)
-		return b.stream(ctx, program, b.drawRows(transfer, b.rowsFor(program, 2*time.Second)))
+		return b.stream(ctx, program, b.drawRows(transfer, b.rowsFor(program, 4*b.budget)))
 	})
 	group.Go(func() error {
 		for len(times) == 0 || !finished.Load() {

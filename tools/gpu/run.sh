@@ -9,10 +9,12 @@ export RADIXLUT_REQUIRE_GPU=1
 status=0
 
 if [ "${1:-}" = sanitize ]; then
-	for tool in memcheck racecheck; do
-		echo "== $tool"
-		compute-sanitizer --tool $tool --error-exitcode 1 ./cuda.test -test.run '^TestGPUOddWaves$' || status=1
-	done
+	check() {
+		echo "== $1"
+		compute-sanitizer --tool "$1" --error-exitcode 1 ./cuda.test -test.run "^TestGPU($2)\$" || status=1
+	}
+	check memcheck 'OddWaves|SchedulesOfOtherCards|SquashingEqualsCPU|SlotsPast4GiB'
+	check racecheck 'OddWaves|SquashingOneBlock'
 	exit $status
 fi
 
