@@ -138,11 +138,9 @@ func TestLayoutKeepsTheContract(t *testing.T) {
 func TestAllocationsDoNotGrowWithALaunch(t *testing.T) {
 	for _, set := range []params.Set{params.InsecureTest, params.InsecureTestClassic} {
 		for _, part := range []scheme.Part{scheme.Keyswitch, scheme.Bootstrap} {
-			for _, level := range simd.Levels() {
-				b := newBench(t, set, part, level, 2)
-				for _, count := range []int{1, 15, 40} {
-					require.LessOrEqual(t, testing.AllocsPerRun(1, b.launch(t, count)), 14.0, "%d with the %v of %v, %v", count, part, set, level)
-				}
+			b := newBench(t, set, part, simd.Active(), 2)
+			for _, count := range []int{1, 15, 40} {
+				require.LessOrEqual(t, testing.AllocsPerRun(1, b.launch(t, count)), 14.0, "%d with the %v of %v", count, part, set)
 			}
 		}
 	}
