@@ -295,8 +295,9 @@ func TestScheduleFitsEveryCard(t *testing.T) {
 			l := &layout{schedule: schedule{multiprocessors, hopper}, shape: mainKeys(params.Default)[1].Shape}
 			for count := 1; count < 3000; count++ {
 				require.GreaterOrEqual(t, l.Scratch(count+1), l.Scratch(count))
+				require.GreaterOrEqual(t, l.Cost(count+1), l.Cost(count))
 				for left := count - l.wideCount(count); left > 0; {
-					n := l.nextNarrow(left)
+					n := min(left, l.narrowWidth())
 					s := l.narrowShape(n)
 					if n < 1 || n > narrowLimit || s.blocks > multiprocessors || s.blocks < n || s.depth < 2 ||
 						(s.blocks-s.firstProducer)*s.quadsPerBlock < quads || countersBytes+s.depth*n*bundleBytes > l.Scratch(count) {
@@ -306,42 +307,5 @@ func TestScheduleFitsEveryCard(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-// BenchmarkGPUKernels times the two stages apart, a launch and a wait each.
-func BenchmarkGPUKernels(b *testing.B) {
-	for _, c := range []struct {
-		pipeline
-		portable bool
-		counts   []int
-	}{
-		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 32, 64, 96, 128, 1056, 4096}},
-		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, true, []int{1, 128}},
-		{pipeline{params.Classic, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 132, 264}},
-		{pipeline{params.Default, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
-		{pipeline{params.Classic, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
-	} {
-		backend := kernelBackend(b, c.portable)
-		b.Run(fmt.Sprintf("%v/%v/%v", c.set, c.rotator, backend.program), func(b *testing.B) {
-			r := testRig(b, backend, randomKeys(c.set, c.switcher, c.rotator))
-			for _, count := range c.counts {
-				wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
-				dst := r.alloc(device.OnDevice, len(wave.Outputs)*device.OutputBytes(r.keys[1].layout))
-				keyswitch, rotation := r.prepare(wave, dst, upload(r, blocks))
-				r.launch(keyswitch, rotation)
-				r.sync()
-				stage := func(name string, launch func() error) {
-					b.Run(fmt.Sprintf("%s/%d", name, count), func(b *testing.B) {
-						for b.Loop() {
-							r.do(launch)
-							r.sync()
-						}
-					})
-				}
-				stage("keyswitch", func() error { return r.stream.Keyswitch(keyswitch) })
-				stage("rotation", func() error { return r.stream.Bootstrap(rotation) })
-			}
-		})
 	}
 }

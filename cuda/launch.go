@@ -164,7 +164,7 @@ func (s *stream) rotateMultiBit(plan schedule, args *rotateArgs, count int) erro
 	}
 	args.counters, args.ring = args.ring, args.ring+countersBytes
 	for count > 0 {
-		n := plan.nextNarrow(count)
+		n := min(count, plan.narrowWidth())
 		shape := plan.narrowShape(n)
 		args.depth, args.firstProducer, args.quadsPerBlock = int32(shape.depth), int32(shape.firstProducer), int32(shape.quadsPerBlock)
 		if err := s.zero(args.counters, countersBytes); err != nil {

@@ -29,12 +29,17 @@ const (
 	countersBytes = maxRingDepth * 256
 )
 
-// Times of one step, on an H200. docs/performance.md has the method.
+// Times of one step on an H200, from BenchmarkGPUKernels.
 const (
-	narrowBaseTime   = 1500 * time.Nanosecond  // of a narrow launch
-	narrowLookupTime = 23 * time.Nanosecond    // for each ciphertext in it
-	narrowLeastTime  = 2450 * time.Nanosecond  // what one ciphertext's own transforms take
-	wideRoundTime    = 31600 * time.Nanosecond // of a tile on every multiprocessor
+	// A narrow launch takes the time of one ciphertext's transforms, or that of
+	// building the bundles: apart from the rotors up to half a launch, and beside
+	// them after that.
+	narrowLeastTime  = 2430 * time.Nanosecond
+	buildApartTime   = 50 * time.Nanosecond // for each ciphertext
+	buildBesideTime  = 12 * time.Nanosecond
+	narrowSharedTime = 2850 * time.Nanosecond // what comes on top of the last
+
+	wideRoundTime = 31300 * time.Nanosecond // of a tile on every multiprocessor
 
 	classicAloneTime = 3000 * time.Nanosecond // of one ciphertext on a multiprocessor
 	classicPairTime  = 4750 * time.Nanosecond // of two
@@ -68,16 +73,17 @@ func (s schedule) wideCount(count int) int {
 	return count - rest
 }
 
+// narrowTime is that of full launches, and one for the rest. That measures no
+// slower than launches of equal size.
 func (s schedule) narrowTime(count int) time.Duration {
-	launches := time.Duration(ceilDiv(count, s.narrowWidth()))
-	return max(launches*narrowLeastTime, launches*narrowBaseTime+time.Duration(count)*narrowLookupTime)
-}
-
-// nextNarrow returns the size of the next narrow launch, out of count. The
-// launches get about the same number of tiles.
-func (s schedule) nextNarrow(count int) int {
-	share := ceilDiv(count, ceilDiv(count, s.narrowWidth()))
-	return min(ceilDiv(share, tile)*tile, s.narrowWidth(), count)
+	launch := func(n time.Duration) time.Duration {
+		return max(narrowLeastTime, min(n*buildApartTime, narrowSharedTime+n*buildBesideTime))
+	}
+	total := time.Duration(count/s.narrowWidth()) * launch(time.Duration(s.narrowWidth()))
+	if rest := count % s.narrowWidth(); rest > 0 {
+		total += launch(time.Duration(rest))
+	}
+	return total
 }
 
 // A narrowShape is how one narrow launch uses the card.

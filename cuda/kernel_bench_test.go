@@ -1,0 +1,80 @@
+package cuda
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/radixlut/radixlut/internal/device"
+	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/params"
+)
+
+// timeCall times what call queues, and the wait for it.
+func timeCall(b *testing.B, r *rig, call func()) {
+	call()
+	r.sync()
+	for b.Loop() {
+		call()
+		r.sync()
+	}
+}
+
+func prepareRandom(r *rig, count int) (*device.Keyswitch, *device.Bootstrap) {
+	wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
+	return r.prepare(wave, r.alloc(device.OnDevice, len(wave.Outputs)*device.OutputBytes(r.keys[1].layout)), upload(r, blocks))
+}
+
+// BenchmarkGPUKernels times the two stages apart, a launch and a wait each.
+func BenchmarkGPUKernels(b *testing.B) {
+	for _, c := range []struct {
+		pipeline
+		portable bool
+		counts   []int
+	}{
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 32, 64, 96, 128, 1056, 4096}},
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, true, []int{1, 128}},
+		{pipeline{params.Classic, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 132, 264}},
+		{pipeline{params.Default, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
+		{pipeline{params.Classic, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 132}},
+	} {
+		backend := kernelBackend(b, c.portable)
+		b.Run(fmt.Sprintf("%v/%v/%v", c.set, c.rotator, backend.program), func(b *testing.B) {
+			r := testRig(b, backend, randomKeys(c.set, c.switcher, c.rotator))
+			for _, count := range c.counts {
+				keyswitch, rotation := prepareRandom(r, count)
+				b.Run(fmt.Sprint("keyswitch/", count), func(b *testing.B) {
+					timeCall(b, r, func() { r.keep(r.stream.Keyswitch(keyswitch)) })
+				})
+				b.Run(fmt.Sprint("rotation/", count), func(b *testing.B) {
+					timeCall(b, r, func() { r.keep(r.stream.Bootstrap(rotation)) })
+				})
+			}
+		})
+	}
+}
+
+// BenchmarkGPUWaveSizes times whole waves on both sides of each change of schedule.
+func BenchmarkGPUWaveSizes(b *testing.B) {
+	r := testRig(b, kernelBackend(b, false), mainKeys(params.Default))
+	for _, count := range append(boundaries(r.keys[1].layout.(*layout).schedule), 3168, 3169, 4064, 4065, 4096) {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			defer r.release(len(r.held))
+			keyswitch, rotation := prepareRandom(r, count)
+			timeCall(b, r, func() { r.launch(keyswitch, rotation) })
+		})
+	}
+}
+
+// BenchmarkGPULink gives the rate of the link that blocks cross between devices.
+func BenchmarkGPULink(b *testing.B) {
+	const bytes = 1024 * scheme.BlockBytes
+	r := testRig(b, kernelBackend(b, false), mainKeys(params.InsecureTest))
+	card, host := r.alloc(device.OnDevice, bytes), r.alloc(device.Pinned, bytes)
+	for name, ends := range map[string][2]device.Span{"up": {card, host}, "down": {host, card}} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(bytes)
+			timeCall(b, r, func() { r.keep(r.stream.Copy(ends[0], ends[1])) })
+		})
+	}
+}
