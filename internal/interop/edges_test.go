@@ -1,8 +1,10 @@
 package interop
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
+	"os"
 	"strings"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/radixlut/radixlut/params"
 	"github.com/radixlut/radixlut/radix"
+	"github.com/radixlut/radixlut/tfhers"
 )
 
 // edgeValues are the operands of each type, and edgeAmounts those of a shift. The
@@ -82,6 +85,7 @@ func TestEdgeValues(t *testing.T) {
 	theirs, differences := s.peer(strings.Join(questions, "\n"), "eval"), 0
 	require.Len(t, theirs, len(questions))
 	for i, question := range questions {
+		assert.Equal(t, theirs[i], s.readComputed(i, strings.Contains(theirs[i], " ")), question)
 		if deliberate[i] && theirs[i] != ours[i] {
 			t.Logf("%s: TFHE-rs gives %s, and we give %s", question, theirs[i], ours[i])
 			differences++
@@ -90,6 +94,26 @@ func TestEdgeValues(t *testing.T) {
 		assert.Equal(t, theirs[i], ours[i], question)
 	}
 	t.Logf("%d cases, of which %d differ on purpose", len(questions), differences)
+}
+
+// readComputed decrypts the results that the peer saved for a line. They stand
+// for a server's stored values, whose bounds are not those of fresh ones.
+func (s session) readComputed(line int, pair bool) string {
+	names := []string{fmt.Sprint("computed.", line)}
+	if pair {
+		names = append(names, names[0]+".second")
+	}
+	var words []string
+	for _, name := range names {
+		file, err := os.ReadFile(s.path(name))
+		require.NoError(s, err)
+		v, err := tfhers.ReadValue(bytes.NewReader(file), s.set)
+		if err != nil {
+			return err.Error()
+		}
+		words = append(words, s.decryptHere(v)...)
+	}
+	return strings.Join(words, " ")
 }
 
 func (s session) simulate(program *radix.Program, x, y int64) string {

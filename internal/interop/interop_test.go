@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -71,13 +72,15 @@ func TestInterop(t *testing.T) {
 	full := []func(session){testInputs, testOperations, testTransfer, testPublicKeys, testCompression, testRandom, testRerandomization}
 	// A squashing key of full size takes minutes to make.
 	small := append([]func(session){testSquashing}, full...)
-	// With no dedicated secrets, the public key is under the big key, and the
-	// random function takes the bootstrap key.
 	bare := []func(session){testInputs, testTransfer, testPublicKeys, testRandom}
 	for _, k := range []keySet{
 		{"small-classic", "small-classic squashing" + parts, params.InsecureTestClassic, small},
 		{"small-multibit", "small-multibit squashing" + parts, params.InsecureTest, small},
+		// With no dedicated secrets, the public key is under the big key, and the
+		// random function takes the bootstrap key.
 		{"small-bare", "small-multibit", params.InsecureTest, bare},
+		// This key has all that we walk past.
+		{"small-unused", "small-drift casting squashing squashed-lists legacy-rerandomization random tag", params.InsecureTestClassic, []func(session){testTransfer, testRandom}},
 		{"classic", "classic" + parts, params.Classic, full},
 		{"multibit", "multibit" + parts, params.Default, full},
 		{"gaussian", "gaussian compression", params.ClassicGaussian, []func(session){testTransfer, testPublicKeys, testCompression}},
@@ -89,6 +92,15 @@ func TestInterop(t *testing.T) {
 			}
 		})
 	}
+}
+
+// TestConformanceIsChecked shows that the peer would notice wrong metadata.
+func TestConformanceIsChecked(t *testing.T) {
+	s := newSession(t, params.InsecureTestClassic, "small-classic")
+	s.peer("", "encrypt", "carries", s.path("dirty"), "u8=255")
+	out, err := exec.Command(*peerPath, "decrypt", s.dir, "u8="+s.path("dirty")).CombinedOutput()
+	require.Error(t, err)
+	require.Contains(t, string(out), "conformant")
 }
 
 // testInputs takes each type in each form there and back.
@@ -118,18 +130,10 @@ func testOperations(s session) {
 				x, y := draw(t, uint64(2*i)), draw(t, uint64(2*i+1))
 				program, want := s.compile(f.source, x, y)
 				s.afford(program.Cost().Lookups)
-				s.check(program, want, s.encrypt(forms[i%2], x)[0], s.encrypt(s.secondForm(t, i), y)[0])
+				s.check(program, want, s.encrypt(forms[i%2], x)[0], s.encrypt(forms[2+i/2%2], y)[0])
 			})
 		}
 	}
-}
-
-// secondForm mixes public-key inputs in, unless casting them would be most of the work.
-func (s session) secondForm(t radix.Type, i int) string {
-	if s.set.Secure() && t.Bits() > 8 && thrifty() {
-		return forms[1-i%2]
-	}
-	return forms[2+i/2%2]
 }
 
 func testTransfer(s session) {

@@ -3,9 +3,12 @@ package interop
 import (
 	"encoding/hex"
 	"math/big"
+	"slices"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/radixlut/radixlut/params"
 	"github.com/radixlut/radixlut/radix"
 	"github.com/radixlut/radixlut/tfhers"
 )
@@ -28,6 +31,23 @@ func testCompression(s session) {
 		file := save(s, "list", tfhers.WriteCompressedList, list)
 		require.Equal(s, show(want...), s.peer("", "open", file, "u8", "bool", "i32"))
 	})
+	if s.set.Secure() {
+		return
+	}
+	s.run("compression/batch", func(s session) {
+		// The rows run apart, and must still fill each ciphertext of the list.
+		var rows [][]*radix.Value
+		var want []string
+		for i := range int64(10) {
+			x := number{radix.U8, big.NewInt(25 * i)}
+			rows, want = append(rows, s.encrypt("seeded", x)), append(want, x.String())
+		}
+		program, _ := s.compile("x", mixed[0])
+		lists, err := s.ev.RunBatchCompressed(s.Context(), program, slices.Values(rows))
+		require.NoError(s, err)
+		file := save(s, "list", tfhers.WriteCompressedList, lists[0])
+		require.Equal(s, want, s.peer("", "open", append([]string{file}, slices.Repeat([]string{"u8"}, len(want))...)...))
+	})
 }
 
 // testRandom draws from one key and seed on both sides.
@@ -35,9 +55,11 @@ func testRandom(s session) {
 	s.run("random", func(s session) {
 		ctx, seed := s.Context(), []byte("a seed of any length")
 		var ours []*radix.Value
-		keep := func(values []*radix.Value, err error) {
-			require.NoError(s, err)
-			ours = append(ours, values...)
+		keep := func(values iter.Seq2[*radix.Value, error]) {
+			for v, err := range values {
+				require.NoError(s, err)
+				ours = append(ours, v)
+			}
 		}
 		draws := []string{"bool", "u8", "i32", "u64", "u64:13"}
 		for _, t := range types[:4] {
@@ -51,6 +73,16 @@ func testRandom(s session) {
 		theirs := s.peer("", "random", append([]string{hex.EncodeToString(seed)}, draws...)...)
 		require.Equal(s, theirs, s.decrypt(ours...))
 	})
+}
+
+// TestRandomBools draws many, since one agrees by chance half of the time.
+func TestRandomBools(t *testing.T) {
+	s := newSession(t, params.InsecureTestClassic, "small-classic random")
+	for seed := range byte(20) {
+		ours, err := s.ev.Random(t.Context(), radix.Bool, []byte{seed}, 1)
+		require.NoError(t, err)
+		require.Equal(t, s.peer("", "random", hex.EncodeToString([]byte{seed}), "bool"), s.decrypt(ours...))
+	}
 }
 
 func testSquashing(s session) {

@@ -208,11 +208,7 @@ func thrifty() bool { return strings.HasPrefix(*deviceList, "cpu") && !*everythi
 
 // afford skips what would take a CPU more than a few seconds.
 func (s session) afford(lookups int) {
-	limit := 70
-	if !s.set.Secure() {
-		limit = 1200
-	}
-	if lookups > limit && thrifty() {
+	if s.set.Secure() && lookups > 300 && thrifty() {
 		s.Skipf("%d lookups; run it with -everything, or on a GPU", lookups)
 	}
 }

@@ -1,5 +1,5 @@
 //! TFHE-rs's own answers, to compare edge values with. Operations have the
-//! names that `radix-cli vectors` gives them.
+//! names that `radix-cli vectors` gives them, and a cast that of its type.
 
 use tfhe::prelude::*;
 use tfhe::{ClientKey, FheBool, FheInt32, FheInt8, FheUint10, FheUint32, FheUint64, FheUint8};
@@ -7,17 +7,18 @@ use tfhe::{ClientKey, FheBool, FheInt32, FheInt8, FheUint10, FheUint32, FheUint6
 use crate::values::Text;
 use crate::{keys, Result};
 
-/// A result, decrypted as one or more words.
+/// A result, which is saved and then decrypted as one or two words.
 trait Reveal {
-    fn reveal(&self, client: &ClientKey) -> String;
+    fn reveal(&self, client: &ClientKey, file: &str) -> Result<String>;
 }
 
 macro_rules! reveal {
     ($($plain:ty => $clear:ty),*) => {$(
         impl Reveal for $plain {
-            fn reveal(&self, client: &ClientKey) -> String {
+            fn reveal(&self, client: &ClientKey, file: &str) -> Result<String> {
+                save!(self, file)?;
                 let clear: $clear = self.decrypt(client);
-                clear.to_string()
+                Ok(clear.to_string())
             }
         }
     )*};
@@ -25,8 +26,9 @@ macro_rules! reveal {
 reveal!(FheBool => bool, FheUint8 => u8, FheInt8 => i8, FheUint10 => u16, FheUint32 => u32, FheInt32 => i32, FheUint64 => u64);
 
 impl<A: Reveal, B: Reveal> Reveal for (A, B) {
-    fn reveal(&self, client: &ClientKey) -> String {
-        format!("{} {}", self.0.reveal(client), self.1.reveal(client))
+    fn reveal(&self, client: &ClientKey, file: &str) -> Result<String> {
+        let second = self.1.reveal(client, &format!("{file}.second"))?;
+        Ok(format!("{} {second}", self.0.reveal(client, file)?))
     }
 }
 
@@ -77,7 +79,7 @@ macro_rules! apply {
 pub fn run(dir: &str) -> Result<()> {
     let client = &keys::client(dir)?;
     keys::install_server(dir)?;
-    for line in std::io::stdin().lines() {
+    for (i, line) in std::io::stdin().lines().enumerate() {
         let line = line?;
         let [op, name, x, y] = line.split(' ').collect::<Vec<_>>()[..] else {
             return Err(format!("{line} is not OP TYPE X Y").into());
@@ -88,7 +90,7 @@ pub fn run(dir: &str) -> Result<()> {
             "i8" => apply!(FheInt8, i8, client, op, x, y, "abs" => abs),
             _ => return Err(format!("eval takes u8, u10 and i8, not {name}").into()),
         };
-        println!("{}", result.reveal(client));
+        println!("{}", result.reveal(client, &format!("{dir}/computed.{i}"))?);
     }
     Ok(())
 }

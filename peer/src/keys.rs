@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use tfhe::prelude::Tagged;
 use tfhe::shortint::parameters::v1_7::*;
 use tfhe::shortint::parameters::*;
 use tfhe::{ClientKey, CompressedCompactPublicKey, CompressedServerKey, ConfigBuilder};
@@ -20,6 +21,12 @@ pub fn parameters(set: &str) -> Result<AtomicPatternParameters> {
     Ok(match set {
         "classic" | "small-classic" => classic.into(),
         "multibit" | "small-multibit" => multibit.into(),
+        "small-drift" => {
+            let older = v1_1::V1_1_PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128;
+            classic.modulus_switch_noise_reduction_params =
+                older.modulus_switch_noise_reduction_params;
+            classic.into()
+        }
         "gaussian" => PARAM_MESSAGE_2_CARRY_2_KS_PBS_GAUSSIAN_2M128.into(),
         "ks32" => PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128.into(),
         "cpu-group-2" => {
@@ -80,6 +87,13 @@ fn with_part(config: ConfigBuilder, set: &str, part: &str) -> Result<ConfigBuild
         ),
         "squashing" => config
             .enable_noise_squashing(NOISE_SQUASHING_PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128),
+        "squashed-lists" => config.enable_noise_squashing_compression(
+            NOISE_SQUASHING_COMP_PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+        ),
+        "legacy-rerandomization" => config.enable_ciphertext_re_randomization(
+            PARAM_KEYSWITCH_TO_BIG_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+        ),
+        "tag" => config,
         "rerandomization" => config.enable_ciphertext_re_randomization(
             ReRandomizationParameters::DerivedCPKWithoutKeySwitch,
         ),
@@ -93,7 +107,12 @@ pub fn generate(dir: &str, set: &str, parts: &[&str]) -> Result<()> {
     for part in parts {
         config = with_part(config, set, part)?;
     }
-    let client = ClientKey::generate(config);
+    let mut client = ClientKey::generate(config);
+    if parts.contains(&"tag") {
+        client
+            .tag_mut()
+            .set_data(b"the application's own name for this key");
+    }
     let public = CompressedCompactPublicKey::new(&client);
     fs::create_dir_all(dir)?;
     save!(&client, &format!("{dir}/client.key"))?;

@@ -21,12 +21,13 @@ const USAGE: &str = "usage:
   peer open    DIR FILE TYPE...           decrypts a compressed list
   peer expand  DIR FILE TYPE...           decrypts a compact list, if it conforms
   peer random  DIR SEED DRAW...           draws from a hexadecimal seed and decrypts
-  peer eval    DIR                        runs lines of OP TYPE X Y from stdin
+  peer eval    DIR                        runs lines of OP TYPE X Y into DIR/computed.*
   peer bench   [cpu|gpu] [SET...]         prints a JSON line for each benchmark
 
-SET:  classic, gaussian, multibit, small-classic, small-multibit, ks32,
-      cpu-group-2, cpu-group-3, cpu-group-4
-PART: casting, casting-to-big, compression, random, squashing, rerandomization
+SET:  classic, gaussian, multibit, small-classic, small-multibit, small-drift,
+      ks32, cpu-group-2, cpu-group-3, cpu-group-4
+PART: casting, casting-to-big, compression, random, squashing, squashed-lists,
+      rerandomization, legacy-rerandomization, tag
 FORM: plain, seeded, trivial, carries (one value); compact, packed, compressed (a list)
 TYPE: bool, u8, i8, u32, i32, u64, u256 (in hexadecimal, after 0x)
 DRAW: a TYPE, u64:BITS or below:BOUND";
