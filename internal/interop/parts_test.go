@@ -2,6 +2,7 @@ package interop
 
 import (
 	"encoding/hex"
+	"iter"
 	"math/big"
 	"slices"
 	"testing"
@@ -55,12 +56,7 @@ func testRandom(s session) {
 	s.run("random", func(s session) {
 		ctx, seed := s.Context(), []byte("a seed of any length")
 		var ours []*radix.Value
-		keep := func(values iter.Seq2[*radix.Value, error]) {
-			for v, err := range values {
-				require.NoError(s, err)
-				ours = append(ours, v)
-			}
-		}
+		keep := func(values iter.Seq2[*radix.Value, error]) { ours = append(ours, s.collect(values)...) }
 		draws := []string{"bool", "u8", "i32", "u64", "u64:13"}
 		for _, t := range types[:4] {
 			keep(s.ev.Random(ctx, t, seed, 1))
@@ -75,12 +71,19 @@ func testRandom(s session) {
 	})
 }
 
+func (s session) collect(seq iter.Seq2[*radix.Value, error]) (values []*radix.Value) {
+	for v, err := range seq {
+		require.NoError(s, err)
+		values = append(values, v)
+	}
+	return values
+}
+
 // TestRandomBools draws many, since one agrees by chance half of the time.
 func TestRandomBools(t *testing.T) {
 	s := newSession(t, params.InsecureTestClassic, "small-classic random")
 	for seed := range byte(20) {
-		ours, err := s.ev.Random(t.Context(), radix.Bool, []byte{seed}, 1)
-		require.NoError(t, err)
+		ours := s.collect(s.ev.Random(t.Context(), radix.Bool, []byte{seed}, 1))
 		require.Equal(t, s.peer("", "random", hex.EncodeToString([]byte{seed}), "bool"), s.decrypt(ours...))
 	}
 }
