@@ -127,7 +127,7 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([][]byte, erro
 			return nil, err
 		}
 	}
-	results := cutter{cuts: j.cuts}
+	results := newCutter(j.cuts)
 	for at := 0; at < total; at += l.stages.bytes {
 		n := min(l.stages.bytes, total-at)
 		err := l.stages.with(ctx, j.class, func(stage *device.Buffer) error {
@@ -136,7 +136,7 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([][]byte, erro
 				return err
 			}
 			if early {
-				results.reserve()
+				results.reserve(n)
 			}
 			if err := copied.Wait(ctx); err != nil {
 				return err
@@ -156,7 +156,7 @@ func (j *job) download(ctx context.Context, ready *device.Fence) ([][]byte, erro
 			return nil, err
 		}
 	}
-	return results.results, nil
+	return results.complete(), nil
 }
 
 // alone reports whether the engine has no other job, and none is known to come.

@@ -53,45 +53,67 @@ func (t *task) emit(f form, types []value.Type, sums []device.Sum, terms []devic
 		}
 		sums, t.cuts = sums[typ.Blocks():], append(t.cuts, (len(w.Sums)-before)*f.size)
 	}
+	if f.pipeline == linear && sideBySide(w) {
+		t.output = area{int(w.Terms[0].Slot), f.size, len(w.Sums)}
+		return
+	}
 	t.output = t.reserve(f.size, len(w.Sums))
 	t.add(step{pipeline: f.pipeline, wave: w, to: t.output.slot})
+}
+
+// sideBySide reports whether the sums of w are consecutive blocks as they stand,
+// which need no launch to gather them.
+func sideBySide(w *device.Wave) bool {
+	for i, s := range w.Sums {
+		if s.Count != 1 || s.Constant != 0 || w.Terms[i] != term(int(w.Terms[0].Slot)+i) {
+			return false
+		}
+	}
+	return len(w.Sums) > 0
 }
 
 // A cutter takes the results of a task, a stage at a time. Each gets memory of its
 // own, so that keeping one does not keep the others.
 type cutter struct {
 	cuts    []int
-	pending []byte // the start of the next result
-	results [][]byte
+	results [][]byte // each is complete at the length of its cut
+	next    int      // the first that is not
 }
 
-// reserve allocates the next result and touches its pages, for a caller that has
-// time to spare before its bytes arrive.
-func (c *cutter) reserve() {
+func newCutter(cuts []int) *cutter { return &cutter{cuts: cuts, results: make([][]byte, len(cuts))} }
+
+// reserve allocates the results that the next bytes go to and touches their pages,
+// for a caller that has time to spare before those arrive.
+func (c *cutter) reserve(bytes int) {
 	const page = 4096
-	if c.pending == nil {
-		result := make([]byte, c.cuts[0])
-		for i := 0; i < len(result); i += page {
-			result[i] = 1
+	for i := c.next; bytes > 0; i++ {
+		if c.results[i] == nil {
+			result := make([]byte, c.cuts[i])
+			for at := 0; at < len(result); at += page {
+				result[at] = 1
+			}
+			c.results[i] = result[:0]
 		}
-		c.pending = result[:0]
+		bytes -= c.cuts[i] - len(c.results[i])
 	}
 }
 
 func (c *cutter) write(src []byte) {
 	for len(src) > 0 {
-		size := c.cuts[0]
-		n := min(len(src), size-len(c.pending))
+		result, size := c.results[c.next], c.cuts[c.next]
+		n := min(len(src), size-len(result))
 		if n < size {
 			// Otherwise append allocates, which unlike Grow clears nothing first.
-			c.pending = slices.Grow(c.pending, size-len(c.pending))
+			result = slices.Grow(result, size-len(result))
 		}
-		c.pending, src = append(c.pending, src[:n]...), src[n:]
-		if len(c.pending) == size {
-			c.cuts, c.pending, c.results = c.cuts[1:], nil, append(c.results, c.pending)
+		if c.results[c.next], src = append(result, src[:n]...), src[n:]; len(result)+n == size {
+			c.next++
 		}
 	}
 }
+
+// complete returns the results that have all their bytes.
+func (c *cutter) complete() [][]byte { return c.results[:c.next] }
 
 // valueOf takes ownership of a result in the form asBlocks.
 func (e *Engine) valueOf(t value.Type, result []byte) *value.Value {
