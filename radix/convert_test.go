@@ -156,7 +156,7 @@ func TestAPartIsUploadedOnceAndCanBeGivenUpOn(t *testing.T) {
 	ev := k.evaluator(t, radix.On(devices...))
 	idle := devices[0].MemoryStats().Device.InUse
 	draw := func(ctx context.Context) error {
-		_, err := ev.Random(ctx, radix.Bool, nil, 1)
+		_, err := collect(ev.Random(ctx, radix.Bool, nil, 1))
 		return err
 	}
 

@@ -83,11 +83,12 @@ func ExampleEvaluator_RandomBelow() {
 	defer func() { check(ev.Close()) }()
 
 	// The seed is public, and must never be used again.
-	drawn, err := ev.RandomBelow(context.Background(), radix.U8, big.NewInt(8), []byte("round 1"), 1)
-	check(err)
-	n, err := radix.Decrypt[uint8](client, drawn[0])
-	check(err)
-	fmt.Println(n < 8)
+	for v, err := range ev.RandomBelow(context.Background(), radix.U8, big.NewInt(8), []byte("round 1"), 1) {
+		check(err)
+		n, err := radix.Decrypt[uint8](client, v)
+		check(err)
+		fmt.Println(n < 8)
+	}
 	// Output: true
 }
 

@@ -2,6 +2,7 @@ package radix_test
 
 import (
 	"fmt"
+	"iter"
 	"math/big"
 	"slices"
 	"testing"
@@ -12,6 +13,16 @@ import (
 	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/radix"
 )
+
+func collect(seq iter.Seq2[*radix.Value, error]) (values []*radix.Value, _ error) {
+	for v, err := range seq {
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, v)
+	}
+	return values, nil
+}
 
 // clearChunks computes a request from the secret key.
 func (k keySet) clearChunks(bits int, seed []byte, count int) (numbers []*big.Int) {
@@ -42,12 +53,12 @@ func TestRandomValuesEqualTheClearFunction(t *testing.T) {
 	for _, k := range []keySet{multiBitParts(), classicParts()} {
 		ev := k.evaluator(t)
 		for _, typ := range []radix.Type{radix.Bool, radix.Uint(6), radix.I8} {
-			assert.Equal(t, k.clearRandom(typ, typ.Bits(), seed, 9), k.text(must(ev.Random(t.Context(), typ, seed, 9))...), "%v", typ)
+			assert.Equal(t, k.clearRandom(typ, typ.Bits(), seed, 9), k.text(must(collect(ev.Random(t.Context(), typ, seed, 9)))...), "%v", typ)
 		}
 		for _, bits := range []int{0, 1, 4, 5} {
 			want := k.clearRandom(radix.I8, bits, seed, 3)
-			assert.Equal(t, want, k.text(must(ev.RandomBits(t.Context(), radix.I8, bits, seed, 3))...), "%d bits", bits)
-			assert.Equal(t, want, k.text(must(ev.RandomBelow(t.Context(), radix.I8, num(1<<bits), seed, 3))...), "below 2^%d", bits)
+			assert.Equal(t, want, k.text(must(collect(ev.RandomBits(t.Context(), radix.I8, bits, seed, 3)))...), "%d bits", bits)
+			assert.Equal(t, want, k.text(must(collect(ev.RandomBelow(t.Context(), radix.I8, num(1<<bits), seed, 3)))...), "below 2^%d", bits)
 		}
 	}
 }
@@ -61,14 +72,32 @@ func TestRandomBelowScalesAWideNumber(t *testing.T) {
 		for _, y := range want {
 			y.Rsh(y.Mul(y, num(bound)), uint(bits))
 		}
-		assert.Equal(t, fmt.Sprint(want), k.text(must(ev.RandomBelow(t.Context(), radix.U8, num(bound), seed, 2))...))
+		assert.Equal(t, fmt.Sprint(want), k.text(must(collect(ev.RandomBelow(t.Context(), radix.U8, num(bound), seed, 2)))...))
 	}
+}
+
+// The whole request would take 34 GB.
+func TestRandomValuesComeAsTheyAreMade(t *testing.T) {
+	const count = 1 << 16
+	k, seed := classicParts(), []byte{7}
+	ev := k.evaluator(t)
+	values := ev.Random(t.Context(), radix.U64, seed, count)
+	seed[0]++
+	var first []string
+	for _, values := range []iter.Seq2[*radix.Value, error]{values, ev.Random(t.Context(), radix.U64, []byte{7}, count)} {
+		for v, err := range values {
+			require.NoError(t, err)
+			first = append(first, k.text(v))
+			break
+		}
+	}
+	assert.Equal(t, first[0], first[1], "the seed is read by the call")
 }
 
 func TestRandomValuesAreUniform(t *testing.T) {
 	k, count := classicParts(), scale(160, 480)
 	var seen [16]float64
-	for _, v := range must(k.evaluator(t).Random(t.Context(), radix.Uint(4), []byte("uniform"), count)) {
+	for _, v := range must(collect(k.evaluator(t).Random(t.Context(), radix.Uint(4), []byte("uniform"), count))) {
 		seen[must(radix.DecryptBig(k.client, v)).Int64()]++
 	}
 	chiSquared, expected := 0.0, float64(count)/16
@@ -80,7 +109,10 @@ func TestRandomValuesAreUniform(t *testing.T) {
 
 func TestRandomRefusesWhatDoesNotFit(t *testing.T) {
 	ev, ctx := classicParts().evaluator(t), t.Context()
-	errOf := func(_ []*radix.Value, err error) error { return err }
+	errOf := func(values iter.Seq2[*radix.Value, error]) error {
+		_, err := collect(values)
+		return err
+	}
 	huge := new(big.Int).Lsh(num(3), 959)
 	for i, err := range []error{
 		errOf(ev.Random(ctx, radix.U8, nil, -1)),
@@ -96,5 +128,6 @@ func TestRandomRefusesWhatDoesNotFit(t *testing.T) {
 		require.ErrorIs(t, err, radix.ErrRange, "case %d", i)
 	}
 	require.ErrorIs(t, errOf(ev.Random(ctx, radix.Uint(3), nil, 1)), radix.ErrType)
-	assert.Empty(t, must(ev.Random(ctx, radix.U8, nil, 0)))
+	require.ErrorIs(t, errOf(ev.RandomBelow(ctx, radix.U8, num(3), nil, -1)), radix.ErrRange)
+	assert.Empty(t, must(collect(ev.Random(ctx, radix.U8, nil, 0))))
 }

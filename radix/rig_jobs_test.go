@@ -108,7 +108,7 @@ func (k keySet) jobs(t *testing.T, ev *radix.Evaluator) []job {
 		{"decompress", "[999 1]", func(ctx context.Context, ev *radix.Evaluator) (results, error) { return ev.Expand(ctx, stored...) }},
 		{"cast", "[1 -77]", func(ctx context.Context, ev *radix.Evaluator) (results, error) { return ev.Expand(ctx, sent...) }},
 		{"random", k.clearRandom(radix.U16, 11, seed, 1), func(ctx context.Context, ev *radix.Evaluator) (results, error) {
-			return ev.RandomBits(ctx, radix.U16, 11, seed, 1)
+			return collect(ev.RandomBits(ctx, radix.U16, 11, seed, 1))
 		}},
 		{"program", "[999]", func(ctx context.Context, ev *radix.Evaluator) (results, error) {
 			return valuesOf(ev.RunCompressed(ctx, choose.Rerandomized(seed), stored[0], sent[0]))
@@ -134,7 +134,7 @@ func (k keySet) wideJobs(t *testing.T, ev *radix.Evaluator, typ radix.Type, coun
 	want := k.text(values...)
 	jobs := []job{
 		{"random", k.clearRandom(typ, typ.Bits(), nil, count), func(ctx context.Context, ev *radix.Evaluator) (results, error) {
-			return ev.Random(ctx, typ, nil, count)
+			return collect(ev.Random(ctx, typ, nil, count))
 		}},
 		{"a row of stored values", want, func(ctx context.Context, ev *radix.Evaluator) (results, error) {
 			return valuesOf(ev.RunCompressed(ctx, same, stored...))

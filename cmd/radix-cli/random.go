@@ -57,11 +57,15 @@ func (f *randomFlags) random(ctx context.Context) error {
 	}
 	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
 		defer startProgress("drawing", unknownTotal).stop()
-		values, err := ev.Random(ctx, f.typ, f.nonce, f.count)
-		if err != nil {
-			return err
+		for v, err := range ev.Random(ctx, f.typ, f.nonce, f.count) {
+			if err == nil {
+				err = lists[0].Write(v)
+			}
+			if err != nil {
+				return err
+			}
 		}
-		return writeAll(lists[0], values)
+		return nil
 	})
 	if err != nil {
 		return err

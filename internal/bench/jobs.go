@@ -134,9 +134,15 @@ func (b *Bench) timeRandom(ctx context.Context, rounds int) (timing, error) {
 	}
 	count, seed := b.valuesIn(rounds), big.NewInt(rand.Int64()).Bytes()
 	var results []*radix.Value
-	call := func() (err error) {
-		results, err = b.evaluator.Random(ctx, radix.U64, seed, count)
-		return err
+	call := func() error {
+		results = nil
+		for v, err := range b.evaluator.Random(ctx, radix.U64, seed, count) {
+			if err != nil {
+				return err
+			}
+			results = append(results, v)
+		}
+		return nil
 	}
 	if err := call(); err != nil { // loads the key
 		return timing{}, err

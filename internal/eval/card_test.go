@@ -12,9 +12,10 @@ import (
 // H100 would. Inside a synctest bubble that time is simulated, and the host takes
 // none, so a test sees exactly what the scheduler's decisions cost.
 type card struct {
-	mu     sync.Mutex
-	waves  []wave
-	copies [2]time.Time // when the link is free, in each direction
+	mu       sync.Mutex
+	waves    []wave
+	combines int
+	copies   [2]time.Time // when the link is free, in each direction
 }
 
 type wave struct {
@@ -111,7 +112,13 @@ func (s *cardStream) Wait(e device.Event) error {
 	return nil
 }
 
-func (*cardStream) Combine(*device.Combine) error     { return nil }
+func (s *cardStream) Combine(*device.Combine) error {
+	s.card.mu.Lock()
+	defer s.card.mu.Unlock()
+	s.card.combines++
+	return nil
+}
+
 func (*cardStream) Keyswitch(*device.Keyswitch) error { return nil }
 func (*cardStream) Close() error                      { return nil }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/device"
@@ -62,15 +63,14 @@ var randomTables, randomOffsets = func() ([]scheme.Table, []uint64) {
 	return []scheme.Table{one, two}, []uint64{oneOffset, twoOffset}
 }()
 
-// Random returns count values of a type that exists, as one request of count
+// Random yields count values of a type that exists, as one request of count
 // chunks to the pseudo-random function. Each has the given number of random bits,
 // at most its width, and trivial zeros above them.
-func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []byte, count int) (values []*value.Value, err error) {
-	chunks, types := make([]int, count), make([]value.Type, count)
-	for i := range count {
-		chunks[i], types[i] = bits, typ
+func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []byte, count int, yield func(*value.Value) bool) error {
+	if err := e.usable(ctx); err != nil {
+		return err
 	}
-	prf, drawn := scheme.NewPRF(seed, chunks), (bits+1)/2
+	prf, drawn := scheme.NewPRF(seed, slices.Repeat([]int{bits}, count)), (bits+1)/2
 	build := func(first, end int) *task {
 		t, w := new(task), &device.Wave{Tables: randomTables}
 		t.reserve(scheme.BlockBytes, (end-first)*drawn)
@@ -92,13 +92,11 @@ func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []by
 			return nil
 		}}}
 		t.add(step{pipeline: fanout.Random, wave: w, from: small.slot})
-		t.emit(asBlocks, types[first:end], sums, w.Terms)
+		t.emit(asBlocks, slices.Repeat([]value.Type{typ}, end-first), sums, w.Terms)
 		return t
 	}
-	if err := e.inPieces(ctx, types, build, func(_ int, result []byte) { values = append(values, e.valueOf(typ, result)) }); err != nil {
-		return nil, err
-	}
-	return values, nil
+	return e.inPieces(ctx, typeList{count, func(int) value.Type { return typ }}, build,
+		func(_ int, result []byte) bool { return yield(e.valueOf(typ, result)) })
 }
 
 func (e *Engine) checkAll(values []*value.Value) error {
@@ -119,7 +117,7 @@ func (e *Engine) convert(ctx context.Context, values []*value.Value, f form, del
 	for i, v := range values {
 		types[i] = v.Type()
 	}
-	return e.inPieces(ctx, types, func(first, end int) *task {
+	return e.inPieces(ctx, typeList{len(types), func(i int) value.Type { return types[i] }}, func(first, end int) *task {
 		t := new(task)
 		n := e.load(t, values[first:end]).count
 		sums, terms := make([]device.Sum, n), make([]device.Term, n)
@@ -128,53 +126,69 @@ func (e *Engine) convert(ctx context.Context, values []*value.Value, f form, del
 		}
 		t.emit(f, types[first:end], sums, terms)
 		return t
-	}, deliver)
+	}, func(i int, result []byte) bool {
+		deliver(i, result)
+		return true
+	})
 }
 
-// inPieces delivers one result for each of types, in order. build returns the task
-// for a range of them, which is a round's worth, or less if memory is short. One
-// piece runs as a call, and several as the rows of a batch.
-func (e *Engine) inPieces(ctx context.Context, types []value.Type, build func(first, end int) *task, deliver func(i int, result []byte)) error {
+// A typeList is the types of some values.
+type typeList struct {
+	len int
+	at  func(i int) value.Type
+}
+
+// piece returns the end of the piece that starts at first. It has one value, or as
+// many as have at most limit blocks.
+func (l typeList) piece(first, limit int) int {
+	end, blocks := first+1, l.at(first).Blocks()
+	for ; end < l.len && blocks+l.at(end).Blocks() <= limit; end++ {
+		blocks += l.at(end).Blocks()
+	}
+	return end
+}
+
+// inPieces delivers one result for each entry of l, in order, until deliver returns
+// false. build returns the task for a range of them, which is a round's worth, or
+// less if memory is short. One piece runs as a call, and several as the rows of a
+// batch.
+func (e *Engine) inPieces(ctx context.Context, l typeList, build func(first, end int) *task, deliver func(i int, result []byte) bool) error {
 	if err := e.usable(ctx); err != nil {
 		return err
 	}
-	for done, limit := 0, e.lanes[0].round; done < len(types); limit /= 2 {
-		bounds := pieces(types, done, limit)
-		take := func(results [][]byte) bool {
-			for _, result := range results {
-				deliver(done, result)
-				done++
+	done := 0
+	take := func(results [][]byte) bool {
+		for _, result := range results {
+			if done++; !deliver(done-1, result) {
+				return false
 			}
-			return true
 		}
-		var failed int
+		return true
+	}
+	for limit := e.lanes[0].round; done < l.len; limit /= 2 {
+		pieces := 0
+		for first := done; first < l.len; first = l.piece(first, limit) {
+			pieces++
+		}
 		var err error
-		if len(bounds) == 2 {
+		if pieces == 1 {
 			var results [][]byte
-			results, err = e.run(ctx, build(bounds[0], bounds[1]))
+			results, err = e.run(ctx, build(done, l.len))
 			take(results)
 		} else {
-			failed, err = e.stream(ctx, func(yield func(*task, error) bool) {
-				for i := 1; i < len(bounds) && yield(build(bounds[i-1], bounds[i]), nil); i++ {
+			_, err = e.stream(ctx, func(yield func(*task, error) bool) {
+				for first := done; first < l.len; {
+					end := l.piece(first, limit)
+					if !yield(build(first, end), nil) {
+						return
+					}
+					first = end
 				}
-			}, len(bounds)-1, take)
+			}, pieces, take)
 		}
-		if !errors.Is(err, device.ErrOutOfMemory) || bounds[failed+1]-bounds[failed] == 1 {
+		if !errors.Is(err, device.ErrOutOfMemory) || l.piece(done, limit) == done+1 {
 			return err
 		}
 	}
 	return nil
-}
-
-// pieces returns the bounds of ranges of types, from first on. Each has one value,
-// or as many as have at most limit blocks.
-func pieces(types []value.Type, first, limit int) []int {
-	bounds, blocks := []int{first}, 0
-	for i := first; i < len(types); i++ {
-		if blocks > 0 && blocks+types[i].Blocks() > limit {
-			bounds, blocks = append(bounds, i), 0
-		}
-		blocks += types[i].Blocks()
-	}
-	return append(bounds, len(types))
 }

@@ -121,6 +121,16 @@ func TestALoneCallLeavesNoGaps(t *testing.T) {
 	}
 }
 
+func TestOnlyScatteredResultsAreGathered(t *testing.T) {
+	and, add := compile(t, params.Default, arith.Latency, binaryOp(u64, (*arith.Circuit).And)), compile(t, params.Default, arith.Latency, binaryOp(u64, (*arith.Circuit).Add))
+	simulate(t, 1, func(t *testing.T, b *bench) {
+		b.call(and, b.row(and))
+		assert.Zero(t, b.cards[0].combines)
+		b.call(add, b.row(add))
+		assert.Equal(t, 1, b.cards[0].combines)
+	})
+}
+
 func TestBatchesFillTheCard(t *testing.T) {
 	for _, test := range []struct {
 		name  string
@@ -185,8 +195,7 @@ func TestCompressedBatchesFillTheCard(t *testing.T) {
 
 func TestRandomBlocksGoInOneWave(t *testing.T) {
 	simulate(t, 1, func(t *testing.T, b *bench) {
-		_, err := b.Random(t.Context(), value.TypeOf(u64), 64, nil, cardWidth/32)
-		require.NoError(t, err)
+		require.NoError(t, b.Random(t.Context(), value.TypeOf(u64), 64, nil, cardWidth/32, func(*value.Value) bool { return true }))
 		waves := b.cards[0].log()
 		require.Len(t, waves, 1)
 		assert.Equal(t, cardWidth, waves[0].lookups)
