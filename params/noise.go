@@ -39,8 +39,9 @@ type Noise struct {
 func (s Set) Noise() Noise { return s.Values().noise() }
 
 // Admit returns nil if a lookup may read a combination Σ cᵢ·xᵢ of independent
-// bootstrap outputs with Σ cᵢ² = squaredNorm, and [ErrNoise] if that would fail
-// with a probability above 2⁻¹²⁸.
+// blocks with Σ cᵢ² = squaredNorm, and [ErrNoise] if that could fail with a
+// probability above 2⁻¹²⁸. Each may be the output of a lookup or of
+// decompression, since no block records which, and weighs as the noisier.
 //
 // Blocks that may be correlated count as one, with the sum of their absolute
 // coefficients.
@@ -78,7 +79,7 @@ func log2Tail(limit, variance float64) float64 {
 // is an integer so that the last bit of Erfc, which differs between platforms,
 // never decides whether a program compiles.
 func (n Noise) maxNorm() int {
-	return sort.Search(1<<20, func(norm int) bool { return n.Log2Failure(float64(norm)) > log2FailureBound }) - 1
+	return sort.Search(1<<20, func(norm int) bool { return n.worstFailure(float64(norm)) > log2FailureBound }) - 1
 }
 
 func (v Values) noise() Noise {

@@ -35,14 +35,15 @@ func TestModelMatchesPublishedFigures(t *testing.T) {
 }
 
 func TestAdmit(t *testing.T) {
-	for _, norm := range []float64{0, 17, 25, 38} {
+	for _, norm := range []float64{0, 17, 25, 34} {
 		require.NoError(t, Default.Admit(norm))
-		assert.LessOrEqual(t, Default.Noise().Log2Failure(norm), -128.0)
+		assert.LessOrEqual(t, Default.Noise().worstFailure(norm), -128.0)
 	}
-	for _, norm := range []float64{38.5, 39, 85, -1, math.NaN(), math.Inf(1)} {
+	for _, norm := range []float64{34.5, 36, 85, -1, math.NaN(), math.Inf(1)} {
 		require.ErrorIs(t, Default.Admit(norm), ErrNoise, "norm %v", norm)
 	}
-	assert.Greater(t, Default.Noise().Log2Failure(39), -128.0)
+	assert.Greater(t, Default.Noise().worstFailure(35), -128.0)
+	assert.Less(t, Default.Noise().Log2Failure(36), -128.0, "only decompressed blocks rule out level 6")
 	require.ErrorIs(t, Set{}.Admit(1), ErrInvalid)
 }
 

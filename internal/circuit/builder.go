@@ -42,7 +42,6 @@ type Builder struct {
 	err      error
 	inputs   []Input
 	hasClear bool
-	surplus  float64 // of the variance of an input over a bootstrap's, in those units
 
 	wires     []wire // the inputs come first
 	sources   []source
@@ -78,10 +77,6 @@ func NewBuilder(set params.Set, inputs []Input) *Builder {
 	b := &Builder{
 		set: set, err: set.Validate(), inputs: inputs,
 		sourceByHash: map[uint64]int32{}, functionIndex: map[function]int32{},
-	}
-	if b.err == nil {
-		noise := set.Noise()
-		b.surplus = max(noise.Unpacked/noise.Bootstrap-1, 0)
 	}
 	for _, in := range inputs {
 		b.wires = append(b.wires, wire{source: none})
@@ -212,7 +207,7 @@ func (b *Builder) bootstrap(x Block, results *[64]int) Block {
 		x = b.Fold(x)
 		noise = b.Noise(x)
 	}
-	if err := b.set.Admit(float64(noise) + b.surplus*float64(b.inputNoise(x))); err != nil {
+	if err := b.set.Admit(float64(noise)); err != nil {
 		return b.fail(err)
 	}
 	if len(x.terms) == 0 {

@@ -124,25 +124,20 @@ func TestTooMuchNoise(t *testing.T) {
 	require.ErrorIs(t, err, params.ErrNoise)
 }
 
-// Any input may have been decompressed, and so weighs more than a lookup's output.
+// Any input may have been decompressed, which leaves more noise than a lookup.
 func TestInputsWeighAsDecompressedBlocks(t *testing.T) {
-	admit := func(set params.Set, n int, looked bool) error {
+	admit := func(set params.Set, n int) error {
 		b, sum := circuit.NewBuilder(set, slices.Repeat([]circuit.Input{{Max: 3}}, n)), circuit.Const(0)
 		for i := range n {
-			x := b.Input(i)
-			if looked {
-				x = b.Lookup(x, func(v int) int { return v * v & 3 })
-			}
-			sum = sum.Plus(x).Within(0, 15)
+			sum = sum.Plus(b.Input(i)).Within(0, 15)
 		}
 		b.Lookup(sum, low)
 		return b.Err()
 	}
 	for _, set := range params.All() {
-		require.NoError(t, admit(set, circuit.MaxNoise, false), set)
+		require.NoError(t, admit(set, circuit.MaxNoise), set)
 	}
-	require.NoError(t, admit(params.Default, 37, true))
-	require.ErrorIs(t, admit(params.Default, 37, false), params.ErrNoise)
+	require.ErrorIs(t, admit(params.Default, 37), params.ErrNoise)
 }
 
 func TestOutputsAreClean(t *testing.T) {

@@ -84,16 +84,6 @@ func (b *Builder) Noise(x Block) int {
 	return noise
 }
 
-// inputNoise returns the part of the noise of x that comes from input blocks. Any
-// of them may have been decompressed, which leaves more than a bootstrap does.
-func (b *Builder) inputNoise(x Block) int {
-	inputs := slices.IndexFunc(x.terms, func(t term) bool { return int(t.wire) >= len(b.inputs) })
-	if inputs >= 0 {
-		x.terms = x.terms[:inputs]
-	}
-	return b.Noise(x)
-}
-
 // Refresh returns x with the noise of at most one bootstrap.
 func (b *Builder) Refresh(x Block) Block {
 	if b.Noise(x) <= 1 {
