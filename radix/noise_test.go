@@ -47,8 +47,23 @@ func (k keySet) requireDecompressedNoise(t *testing.T, ev *radix.Evaluator, coun
 			errors = append(errors, float64(int64(phase-scheme.Encode(scheme.Decode(phase))))*0x1p-64)
 		}
 	}
+	requireNoise(t, "decompressed, "+k.client.Params().String(), errors, k.unpackedVariance(), 4/math.Sqrt(float64(len(errors))))
+}
+
+// unpackedVariance is the model's. A classic step adds its rounding only where the
+// key has a 1, and the model takes that to be half of the bits. A short key can be
+// far from half, so its own weight is used.
+func (k keySet) unpackedVariance() float64 {
 	set := k.client.Params()
-	requireNoise(t, "decompressed, "+set.String(), errors, set.Noise().Unpacked, 4/math.Sqrt(float64(len(errors))))
+	v, variance := set.Values(), set.Noise().Unpacked
+	if v.GroupingFactor > 1 || set.Secure() {
+		return variance
+	}
+	rounding := (1 + scheme.N/2) * math.Exp2(float64(-2*v.Bootstrap.BaseLog)) / 12
+	for _, bit := range must((*scheme.ClientKey)(k.client).Secret(scheme.PackingSecret)) {
+		variance += (float64(bit) - 0.5) * rounding
+	}
+	return variance
 }
 
 // A plain transform would decrypt too, so this measures the noise.
