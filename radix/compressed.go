@@ -10,7 +10,7 @@ import (
 // block where a computed value takes 16 KiB. It is immutable.
 type CompressedList value.Compressed
 
-func (l *CompressedList) core() *value.Compressed { return orZero((*value.Compressed)(l)) }
+func (l *CompressedList) core() *value.Compressed { return value.OrZero((*value.Compressed)(l)) }
 
 // Values returns the values of l, for an [Evaluator] whose key has
 // [PartCompression], or for [Decrypt]. They are not copied or decompressed.

@@ -84,7 +84,7 @@ func DecryptBig(key *ClientKey, v *Value) (*big.Int, error) {
 }
 
 func clientCore(key *ClientKey) (*scheme.ClientKey, error) {
-	if key == nil || key.Params().Validate() != nil {
+	if key.Params().Validate() != nil {
 		return nil, fmt.Errorf("%w: the client key is nil or empty", ErrWrongKey)
 	}
 	return (*scheme.ClientKey)(key), nil

@@ -11,7 +11,7 @@ var (
 	ErrType = arith.ErrType
 
 	// ErrRange reports a number that does not fit its type, or a block that
-	// holds more than its share of one.
+	// holds more than its share of one. It is [tfhe.ErrRange].
 	ErrRange = arith.ErrRange
 
 	// ErrOperand reports a missing operand, one from another circuit, or a list

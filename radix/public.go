@@ -12,15 +12,7 @@ import (
 // use. The server key needs [PartPublic] to compute on what it encrypts.
 type PublicKey value.PublicKey
 
-func (k *PublicKey) core() *value.PublicKey { return orZero((*value.PublicKey)(k)) }
-
-// orZero lets a nil pointer act as a zero value does.
-func orZero[T any](p *T) *T {
-	if p == nil {
-		return new(T)
-	}
-	return p
-}
+func (k *PublicKey) core() *value.PublicKey { return value.OrZero((*value.PublicKey)(k)) }
 
 // NewPublicKey returns the public key of a client key, the same at every call.
 func NewPublicKey(client *ClientKey) (*PublicKey, error) {
@@ -86,7 +78,7 @@ func (k *PublicKey) encrypt(values []*Value, packed bool) (*CompactList, error) 
 // checked upstream.
 type CompactList value.Compact
 
-func (l *CompactList) core() *value.Compact { return orZero((*value.Compact)(l)) }
+func (l *CompactList) core() *value.Compact { return value.OrZero((*value.Compact)(l)) }
 
 // Values returns the values of l, for an [Evaluator] or for [Decrypt]. They are
 // not copied or expanded.

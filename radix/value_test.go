@@ -119,6 +119,7 @@ func TestBlocks(t *testing.T) {
 		want   error
 	}{
 		{carrying, radix.ErrRange},
+		{carrying, tfhe.ErrRange},
 		{noisy, params.ErrNoise},
 		{radix.Encrypt(otherKeys().client, true).Blocks()[0], radix.ErrWrongKey},
 		{nil, radix.ErrOperand},

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/radixlut/radixlut/internal/arith"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/params"
 )
 
 // ErrRange reports a value, or a block's degree, that is too large for its use.
-var ErrRange = errors.New("out of range")
+var ErrRange = arith.ErrRange
 
 // A Ciphertext is one encrypted block. It is immutable.
 //
@@ -17,7 +19,7 @@ var ErrRange = errors.New("out of range")
 // made, and not from its value.
 type Ciphertext scheme.Ciphertext
 
-func (c *Ciphertext) core() *scheme.Ciphertext { return (*scheme.Ciphertext)(c) }
+func (c *Ciphertext) core() *scheme.Ciphertext { return value.OrZero((*scheme.Ciphertext)(c)) }
 
 // Degree returns the largest value that c may hold.
 func (c *Ciphertext) Degree() int { return c.core().Bounds().Degree }
@@ -35,7 +37,7 @@ func (c *Ciphertext) KeyID() string { return c.core().Owner().ID.String() }
 // Encrypt encrypts m, from 0 to 3, with fresh randomness from crypto/rand. The
 // result has degree 3 and noise level 1.
 func (k *ClientKey) Encrypt(m int) (*Ciphertext, error) {
-	if k == nil || k.Params().Validate() != nil {
+	if k.Params().Validate() != nil {
 		return nil, fmt.Errorf("%w: the client key is empty", ErrWrongKey)
 	}
 	if uint(m) >= scheme.MessageModulus {
@@ -62,9 +64,6 @@ func (k *ClientKey) Decrypt(c *Ciphertext) (int, error) {
 // The sum must still decrypt: it is an error if its degree passes 31 or its
 // noise is more than a lookup admits. A lookup needs a degree of at most 15.
 func (c *Ciphertext) Add(d *Ciphertext) (*Ciphertext, error) {
-	if c == nil {
-		return nil, errEmpty
-	}
 	owner := c.core().Owner()
 	if err := errors.Join(c.belongsTo(owner), d.belongsTo(owner)); err != nil {
 		return nil, err
@@ -85,7 +84,7 @@ func (c *Ciphertext) Add(d *Ciphertext) (*Ciphertext, error) {
 var errEmpty = errors.New("tfhe: the ciphertext is nil or empty")
 
 func (c *Ciphertext) belongsTo(owner scheme.Owner) error {
-	if c == nil || c.core().Block() == nil {
+	if c.core().Block() == nil {
 		return errEmpty
 	}
 	return owner.Check(c.core().Owner())

@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/value"
 	"github.com/radixlut/radixlut/params"
 )
 
@@ -43,8 +44,8 @@ func generateKeys(set params.Set, seed scheme.Seed, forTests bool) (*ClientKey, 
 	return (*ClientKey)(client), (*ServerKey)(client.ServerKey(nil)), nil
 }
 
-func (k *ClientKey) core() *scheme.ClientKey { return (*scheme.ClientKey)(k) }
-func (k *ServerKey) core() *scheme.ServerKey { return (*scheme.ServerKey)(k) }
+func (k *ClientKey) core() *scheme.ClientKey { return value.OrZero((*scheme.ClientKey)(k)) }
+func (k *ServerKey) core() *scheme.ServerKey { return value.OrZero((*scheme.ServerKey)(k)) }
 
 // Params returns the parameter set of k.
 func (k *ClientKey) Params() params.Set { return k.core().Owner().Params }

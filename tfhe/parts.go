@@ -44,7 +44,7 @@ func coreParts(parts []Part) []optional.Part {
 func (k *ServerKey) Parts() []Part {
 	var parts []Part
 	for _, p := range optional.All {
-		if k != nil && p.Check(k.core()) == nil {
+		if p.Check(k.core()) == nil {
 			parts = append(parts, Part(p))
 		}
 	}
@@ -55,7 +55,7 @@ func (k *ServerKey) Parts() []Part {
 // them in memory, on all cores. For [PartSquash], [ClientKey.WriteServerKey] and
 // [OpenServerKey] need no such room.
 func (k *ServerKey) With(client *ClientKey, parts ...Part) (*ServerKey, error) {
-	if k == nil || client == nil || k.Params().Validate() != nil {
+	if client == nil || k.Params().Validate() != nil {
 		return nil, errEmptyKey
 	}
 	if owner := client.core().Owner(); owner != k.core().Owner() {
@@ -81,7 +81,7 @@ func (k *ServerKey) With(client *ClientKey, parts ...Part) (*ServerKey, error) {
 // WriteServerKey writes the server key of k with the given parts. It generates
 // them on all cores as it goes, so none is ever whole in memory.
 func (k *ClientKey) WriteServerKey(w io.Writer, parts ...Part) (int64, error) {
-	if k == nil || k.Params().Validate() != nil {
+	if k.Params().Validate() != nil {
 		return 0, errEmptyKey
 	}
 	server, err := optional.LazyServerKey(k.core(), coreParts(parts)...)

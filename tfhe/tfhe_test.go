@@ -76,6 +76,7 @@ func TestEmptyValuesAreErrors(t *testing.T) {
 		require.Error(t, err)
 		_, err = key.Decrypt(good)
 		require.Error(t, err)
+		require.Zero(t, key.Params())
 	}
 	for _, c := range []*tfhe.Ciphertext{nil, {}} {
 		_, err = client.Decrypt(c)
@@ -84,6 +85,13 @@ func TestEmptyValuesAreErrors(t *testing.T) {
 		require.Error(t, err)
 		_, err = good.Add(c)
 		require.Error(t, err)
+		require.Zero(t, c.Degree())
+	}
+	for _, key := range []*tfhe.ServerKey{nil, {}} {
+		_, err = key.With(client)
+		require.Error(t, err)
+		require.Zero(t, key.Params())
+		require.Empty(t, key.Parts())
 	}
 }
 

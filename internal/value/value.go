@@ -39,38 +39,37 @@ func New(owner scheme.Owner, t Type, blocks *scheme.Blocks) *Value {
 // NewClear returns a public value, which has no key. digits come from [Type.Digits].
 func NewClear(t Type, digits []uint8) *Value { return &Value{typ: t, digits: digits} }
 
-var empty Value
-
-func (v *Value) orEmpty() *Value {
-	if v == nil {
-		return &empty
+// OrZero lets a nil pointer be read as a zero value is.
+func OrZero[T any](p *T) *T {
+	if p == nil {
+		return new(T)
 	}
-	return v
+	return p
 }
 
 // Type returns the type of v.
-func (v *Value) Type() Type { return v.orEmpty().typ }
+func (v *Value) Type() Type { return OrZero(v).typ }
 
 // Owner returns the key set of an encrypted value.
-func (v *Value) Owner() scheme.Owner { return v.orEmpty().owner }
+func (v *Value) Owner() scheme.Owner { return OrZero(v).owner }
 
 // Blocks returns the blocks of v, or nil if it is clear or has another form.
-func (v *Value) Blocks() *scheme.Blocks { return v.orEmpty().blocks }
+func (v *Value) Blocks() *scheme.Blocks { return OrZero(v).blocks }
 
 // Digits returns the blocks of a clear value, read-only, and nil for an
 // encrypted one.
-func (v *Value) Digits() []uint8 { return v.orEmpty().digits }
+func (v *Value) Digits() []uint8 { return OrZero(v).digits }
 
 // Compact returns the list that v is an item of, or nil, and its index there.
-func (v *Value) Compact() (list *Compact, index int) { return v.orEmpty().compact, v.orEmpty().index }
+func (v *Value) Compact() (list *Compact, index int) { return OrZero(v).compact, OrZero(v).index }
 
 // Compressed returns the list that v is an item of, or nil, and its index there.
 func (v *Value) Compressed() (list *Compressed, index int) {
-	return v.orEmpty().compressed, v.orEmpty().index
+	return OrZero(v).compressed, OrZero(v).index
 }
 
 // Squashed returns the squashed form of v, or nil.
-func (v *Value) Squashed() *Squashed { return v.orEmpty().squashed }
+func (v *Value) Squashed() *Squashed { return OrZero(v).squashed }
 
 // Encrypted reports whether v is encrypted, in whatever form.
 func (v *Value) Encrypted() bool { return v.Type() != 0 && v.digits == nil }
