@@ -69,6 +69,9 @@ func (v *Value) Blocks() []*tfhe.Ciphertext {
 // The blocks must be clean. One whose degree is above 3, or above 1 for [Bool],
 // is refused with [ErrRange], and one whose noise level is above 1 with
 // [params.ErrNoise]. A lookup makes either clean.
+//
+// Their noise must also be independent, which cannot be checked. The results of
+// one many-table lookup are not, so put all but one through a further lookup.
 func FromBlocks(t Type, blocks []*tfhe.Ciphertext) (*Value, error) {
 	if err := t.core().Validate(); err != nil {
 		return nil, err
