@@ -3,9 +3,8 @@
 //
 // A block owns one ciphertext at a time, and transforms one polynomial at a time
 // in shared memory. A thread owns a butterfly of each stage, four coefficients of
-// each polynomial of the accumulator, and two frequencies of the product. With 44
-// operations to a complex product the f64 pipe is the limit, so the exchanges
-// are kept plain.
+// each polynomial of the accumulator, and two frequencies of the product. A complex
+// multiply-add is 48 operations, which dwarfs the exchanges, so those are plain.
 #pragma once
 #include "double.cuh"
 #include "rotation.cuh"
