@@ -1,5 +1,7 @@
 package cuda
 
+import "os"
+
 // A kernel is a function with the block that it was written for.
 // kernels/kernels.cu asserts these sizes.
 type kernel struct {
@@ -20,8 +22,10 @@ type program struct {
 }
 
 // newProgram picks the Hopper path on the cards that the sm_90 cubin runs on,
-// unless portable is set. Later cards compile the sm_80 PTX.
+// unless portable is set. Later cards compile the sm_80 PTX, which has no Hopper
+// kernels, and so does any card under the driver's switch for that.
 func newProgram(g *gpu, portable bool) (p *program, err error) {
+	portable = portable || os.Getenv("CUDA_FORCE_PTX_JIT") == "1"
 	load := func(name string, threads, sharedBytes int) kernel {
 		k := kernel{threads: threads, sharedBytes: sharedBytes}
 		if err == nil {
