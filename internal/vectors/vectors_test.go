@@ -3,9 +3,7 @@ package vectors
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -129,9 +127,6 @@ func FuzzRead(f *testing.F) {
 // The published set was generated on a GPU, so this holds the CPU to a GPU's bytes.
 func TestThePublishedSet(t *testing.T) {
 	file, err := os.ReadFile("../../vectors/default.jsonl")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("vectors/default.jsonl has to be generated on a GPU")
-	}
 	require.NoError(t, err)
 	var lines []Line
 	for line, err := range Read(bytes.NewReader(file)) {
