@@ -55,7 +55,7 @@ func TestSplit(t *testing.T) {
 	require.Equal(t, []int{900, 0, 300}, paced(t, 100, ms, 50*ms, 3*ms).Split(1200, nil), "unlike cards")
 	require.Equal(t, []int{0, 100}, paced(t, 100, 9*ms, ms).Split(100, nil), "a slow first card")
 
-	cheap := paced(t, 100, ms/5, ms/5)
+	cheap := paced(t, 100, ms/10, ms/10)
 	require.Equal(t, []int{1000, 1000}, cheap.Split(2000, nil))
 	cheap.members[1].Direct = false
 	require.Equal(t, []int{2000, 0}, cheap.Split(2000, nil), "the host route costs more than it saves")

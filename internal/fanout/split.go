@@ -12,9 +12,10 @@ const (
 	// joinCost is eight driver calls of 5 µs: events, copies and launches.
 	joinCost = 40 * time.Microsecond
 
-	// hopCost is one block at 25 GB/s, the nominal rate of a PCIe 4.0 link. All
-	// blocks pass through the link of the first device, so these costs add up.
-	hopCost = 650 * time.Nanosecond
+	// hopCost is one block at 52 GB/s, the measured rate between an H200 and its
+	// host. All blocks pass through the link of the first device, so these costs
+	// add up.
+	hopCost = 315 * time.Nanosecond
 )
 
 // Split returns how many of count lookups each member should run, for the
