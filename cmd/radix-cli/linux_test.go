@@ -117,6 +117,12 @@ func TestCiphertextsGoThroughPipes(t *testing.T) {
 	assert.Equal(t, []any{exitFailure, "1\n2\n"}, []any{partial.status, partial.stdout})
 }
 
+func TestStdoutThatIsAFileIsAddedTo(t *testing.T) {
+	s := newShell(t)
+	s.under(`"$@" >v && "$@" >>v`, generateInsecure+"--types u2 --ops add --count 1 --out /dev/stdout").ok()
+	assert.Contains(t, s.ok("vectors verify v"), "2 vectors matched")
+}
+
 func TestMemoryDoesNotGrowWithRows(t *testing.T) {
 	s := withKeys(t)
 	peaks := func(rows int) (kibs []int64) {

@@ -39,6 +39,9 @@ func TestTFHErsEval(t *testing.T) {
 	assert.Equal(t, []string{"K", "less", "row0", "row1", "row2", "sum"}, s.list("."))
 	assert.Equal(t, "5", s.decrypt("row1"))
 
+	s.run(eval+"--in a=K/u8.compact --out %d1 --out 1%d", "return a, a").fails(1, "cannot write 11: another output has that name")
+	assert.Equal(t, []string{"K", "less", "row0", "row1", "row2", "sum"}, s.list("."))
+
 	s.ok("reduce --devices cpu --key K/server.key --op max --out sum K/u8.compact")
 	assert.Equal(t, "250", s.decrypt("sum"))
 }

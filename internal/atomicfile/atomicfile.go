@@ -1,7 +1,8 @@
 // Package atomicfile writes files so that a failure leaves the old ones whole.
 //
 // A file is written beside its destination under a hidden name, and renamed once
-// it is on the disk. A pipe or a device cannot be replaced, and is written in place.
+// it is on the disk. A pipe, a device or an open descriptor cannot be replaced, and
+// is written in place.
 package atomicfile
 
 import (
@@ -12,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 )
 
@@ -23,6 +25,7 @@ var ErrAborted = errors.New("output was abandoned")
 type Batch struct {
 	mu      sync.Mutex
 	files   []*File
+	targets map[string]bool // of the files that will be renamed
 	aborted bool
 }
 
@@ -46,11 +49,17 @@ type File struct {
 	buf       *bufio.Writer
 }
 
-// Create adds a file to b. A link is followed, and stays a link.
+// descriptor matches the names of a process's own open files. One may lead to a
+// regular file, but whoever opened that expects more bytes in it, not a new file.
+var descriptor = regexp.MustCompile(`^/(dev/std(out|err)|(dev|proc/self)/fd/\d+)$`)
+
+// Create adds a file to b, which must not have it yet. A link is followed, and
+// stays a link.
 func (b *Batch) Create(name string, opts Options) (*File, error) {
 	f := &File{name: name, target: Resolve(name), exclusive: opts.Exclusive}
 	old, err := os.Stat(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && namesDirectory(name):
 	case errors.Is(err, fs.ErrNotExist):
 		err = b.createTemp(f, opts, nil)
 	case err != nil:
@@ -58,16 +67,23 @@ func (b *Batch) Create(name string, opts Options) (*File, error) {
 		err = errors.New("it is a directory")
 	case opts.Exclusive:
 		err = fs.ErrExist
-	case old.Mode().IsRegular():
-		err = b.createTemp(f, opts, old)
+	case !old.Mode().IsRegular():
+		err = b.openInPlace(f, os.O_WRONLY)
+	case descriptor.MatchString(name):
+		err = b.openInPlace(f, os.O_WRONLY|os.O_APPEND)
 	default:
-		err = b.openInPlace(f)
+		err = b.createTemp(f, opts, old)
 	}
 	if err != nil {
 		return nil, f.wrap(err)
 	}
 	f.buf = bufio.NewWriterSize(f.file, 64<<10)
 	return f, nil
+}
+
+func namesDirectory(name string) bool {
+	_, base := filepath.Split(name)
+	return base == "" || base == "." || base == ".."
 }
 
 func (b *Batch) createTemp(f *File, opts Options, old fs.FileInfo) (err error) {
@@ -83,6 +99,9 @@ func (b *Batch) createTemp(f *File, opts Options, old fs.FileInfo) (err error) {
 	if b.aborted {
 		return ErrAborted
 	}
+	if b.targets[f.target] {
+		return errors.New("another output has that name")
+	}
 	f.temp = filepath.Join(filepath.Dir(f.target), ".radixlut-"+rand.Text()+".tmp")
 	if f.file, err = os.OpenFile(f.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 		return err
@@ -90,13 +109,16 @@ func (b *Batch) createTemp(f *File, opts Options, old fs.FileInfo) (err error) {
 	if old != nil {
 		_ = f.file.Chmod(mode) // only undoes the umask, and some file systems have no modes
 	}
-	b.files = append(b.files, f)
+	if b.targets == nil {
+		b.targets = make(map[string]bool)
+	}
+	b.files, b.targets[f.target] = append(b.files, f), true
 	return nil
 }
 
-func (b *Batch) openInPlace(f *File) (err error) {
+func (b *Batch) openInPlace(f *File, flag int) (err error) {
 	// Opening a pipe waits for its reader, so it must not hold up Abort.
-	if f.file, err = os.OpenFile(f.name, os.O_WRONLY, 0); err != nil {
+	if f.file, err = os.OpenFile(f.name, flag, 0); err != nil {
 		return err
 	}
 	b.mu.Lock()
@@ -182,7 +204,7 @@ func (b *Batch) Commit() error {
 		}
 		dirs[filepath.Dir(f.target)] = true
 	}
-	b.files = nil
+	b.files, b.targets = nil, nil
 	for name := range dirs {
 		syncDir(name)
 	}

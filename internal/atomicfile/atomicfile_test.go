@@ -82,9 +82,23 @@ func TestExclusiveLosesARace(t *testing.T) {
 	assert.Equal(t, map[string]string{"old": "before", "new": "theirs"}, contents(t))
 }
 
+func TestABatchHasEachFileOnce(t *testing.T) {
+	inTempDir(t)
+	var b Batch
+	for _, name := range []string{"old", "new"} {
+		require.NoError(t, add(t, &b, name, Options{}).Close())
+		_, err := b.Create("./"+name, Options{})
+		require.ErrorContains(t, err, "another output has that name")
+	}
+	require.NoError(t, b.Commit())
+	add(t, &b, "new", Options{})
+	b.Abort()
+	assert.Equal(t, map[string]string{"old": "after", "new": "after"}, contents(t))
+}
+
 func TestErrorsNameTheDestination(t *testing.T) {
 	inTempDir(t)
-	for _, name := range []string{".", filepath.Join("missing", "file"), filepath.Join("old", "file")} {
+	for _, name := range []string{".", "missing/", "missing/.", filepath.Join("missing", "file"), filepath.Join("old", "file")} {
 		_, err := new(Batch).Create(name, Options{})
 		require.ErrorContains(t, err, "cannot write "+name+":")
 		assert.NotContains(t, err.Error(), ".tmp")
