@@ -163,6 +163,9 @@ func (c *checker) apply(pos token.Pos, op *ops.Op, args []term, types ops.Bindin
 	s := step{pos: pos, call: ops.Call{Op: op, Types: types}}
 	for i, role := range roles {
 		arg, err := c.argument(args[i], role, types)
+		if err == nil {
+			err = c.spend(args[i].pos, arg.typ)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -179,6 +182,9 @@ func (c *checker) apply(pos token.Pos, op *ops.Op, args []term, types ops.Bindin
 	terms := make([]term, len(results))
 	for i, role := range results {
 		terms[i] = c.newSlot(pos, types.Type(role))
+		if err := c.spend(pos, terms[i].typ); err != nil {
+			return nil, err
+		}
 	}
 	return terms, nil
 }

@@ -25,8 +25,9 @@ type term struct {
 
 type checker struct {
 	*Program
-	scope map[string]term
-	depth int
+	scope  map[string]term
+	depth  int
+	blocks int
 }
 
 // Parse checks a program. A mistake in its text is an [*Error].
@@ -61,6 +62,14 @@ func (c *checker) errorf(pos token.Pos, format string, args ...any) error {
 func (c *checker) newSlot(pos token.Pos, t radix.Type) term {
 	c.slots++
 	return term{pos: pos, typ: t, slot: c.slots - 1}
+}
+
+// spend counts a value of type t, which may be zero, toward MaxBlocks.
+func (c *checker) spend(pos token.Pos, t radix.Type) error {
+	if c.blocks += (t.Bits() + 1) / 2; c.blocks > MaxBlocks {
+		return c.errorf(pos, "the operands and results of the program come to more than %d blocks", MaxBlocks)
+	}
+	return nil
 }
 
 func (c *checker) statement(stmt ast.Stmt, first, last bool) error {
@@ -145,6 +154,9 @@ func (c *checker) finish(results []ast.Expr) error {
 	for _, v := range values {
 		if v.typ == 0 {
 			return c.untyped(v.pos)
+		}
+		if err := c.spend(v.pos, v.typ); err != nil {
+			return err
 		}
 		c.results = append(c.results, v.operand())
 	}

@@ -20,8 +20,12 @@ const (
 	MaxSize = 256 << 10
 
 	// MaxNesting bounds how deep parentheses, calls and operators nest. A chain
-	// such as a + b + c is one level, however long.
+	// such as a + b + c is one level.
 	MaxNesting = 200
+
+	// MaxBlocks bounds the blocks in all the operands and results of a program.
+	// The planner's limit on lookups does not, since some operations take none.
+	MaxBlocks = 1 << 23
 
 	// MaxConstantBits bounds a constant, and each step on the way to it.
 	MaxConstantBits = 8192

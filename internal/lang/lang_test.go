@@ -122,6 +122,7 @@ func TestMistakesHaveAPlace(t *testing.T) {
 		"a }\nfunc f() {":               "1:3: a program has no }",
 		"if yes":                        "1:1: a program has no if; use ifelse",
 		"a<-1":                          "1:2: a program has no <-",
+		"~a":                            "1:1: a program has no ~",
 		"a.b":                           "1:1: a program has only",
 		"&a":                            "1:1: & does not apply",
 		"a++":                           "1:1: a program is one expression",
@@ -192,17 +193,21 @@ func TestLimits(t *testing.T) {
 		_, err := Parse(src, inputs)
 		require.NoError(t, err)
 	}
+	const wide = "x := u2048(a)\n"
 	for src, want := range map[string]string{
-		nest("abs(", ")", MaxNesting+1): "nests more than 200 deep",
-		nest("^", "", MaxNesting+1):     "nests more than 200 deep",
-		nest("^", "", MaxSize-1):        "nest",
-		nest(" ", "", MaxSize):          "longer than 262144 bytes",
+		nest("abs(", ")", MaxNesting+1):                 "nests more than 200 deep",
+		nest("^", "", MaxNesting+1):                     "nests more than 200 deep",
+		nest("^", "", MaxSize-1):                        "nest",
+		nest("a+", "", 100_000):                         "chains too many operators",
+		wide + "return x" + strings.Repeat(",x", 8192):  "more than 8388608 blocks",
+		wide + "return x" + strings.Repeat("<<2", 4096): "more than 8388608 blocks",
+		nest(" ", "", MaxSize):                          "longer than 262144 bytes",
 	} {
 		_, err := Parse(src, inputs)
 		require.ErrorContains(t, err, want)
 	}
 
-	p, err := Parse("x := u2048(a)\nreturn x"+strings.Repeat("*x", 100), inputs)
+	p, err := Parse(wide+"return x"+strings.Repeat("*x", 100), inputs)
 	require.NoError(t, err)
 	_, err = p.Compile(params.InsecureTest, radix.ForLatency)
 	require.ErrorIs(t, err, radix.ErrTooLarge)

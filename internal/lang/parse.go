@@ -35,6 +35,7 @@ func (s source) statements() ([]ast.Stmt, error) {
 		message := strings.NewReplacer(
 			"found '}'", "found the end of the program",
 			"expected 1 expression", "several results need a return",
+			"exceeded max nesting depth", "the program nests too deep, or chains too many operators; split it with :=",
 			"expected ';'", "expected an operator or the end of the statement",
 		).Replace(list[0].Msg)
 		return nil, s.errorAt(list[0].Pos.Offset-len(prologue), errors.New(message))
@@ -83,6 +84,8 @@ func (s source) screen() (first error) {
 			err, first = fmt.Errorf("%s could be decimal or octal; drop the leading zero, or write 0o", text.Quote(literal)), nil
 		case tok == token.IF, tok == token.SELECT:
 			err = fmt.Errorf("a program has no %v; use ifelse(condition, x, y)", tok)
+		case tok == token.TILDE:
+			err = errors.New("a program has no ~; the complement is ^x")
 		case tok == token.ARROW:
 			err = errors.New("a program has no <-; write < - with a space")
 		case tok.IsKeyword() && tok != token.RETURN, tok == token.LBRACE, tok == token.RBRACE, tok == token.LBRACK:
