@@ -12,14 +12,14 @@ import (
 	"github.com/radixlut/radixlut/radix"
 )
 
-// A conversion is a command that writes the values of a file in another form.
+// A conversion is a command that makes one ciphertext file from another.
 type conversion struct {
 	label   string
 	parts   []radix.Part // those that it needs, whatever the input
 	convert converter
 }
 
-// A converter writes values, which are those of in, to out.
+// A converter writes to out what it makes of values, which are those of in.
 type converter func(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out listWriter) error
 
 // command gives cmd the flags and the action of c.

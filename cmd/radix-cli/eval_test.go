@@ -58,6 +58,7 @@ func TestEvalMistakes(t *testing.T) {
 	s.run(line+"--in c=c.ct a+c").fails(exitFailure, "program:1:3: mismatched types u8 and u16", "\n    a+c\n      ^\n")
 	s.run(line+"divrem(a,a)").fails(exitUsage, "2 results", "--out")
 	s.run(line+"@missing").fails(exitFailure, "missing: ")
+	s.run(line+"@").fails(exitUsage, "after @, the name is empty")
 	s.write("p", "x := a\nreturn x +* 2\n")
 	s.run(line+"@p").fails(exitFailure, "p:2:11: ")
 	s.write("p", "a"+strings.Repeat("+a", 1<<17))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -128,9 +129,24 @@ func parseHex(s string) ([]byte, error) {
 	return hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "0x"))
 }
 
-// commaList turns a reader of one item into a reader of a list.
-func commaList[T any](parse func(string) (T, error)) func(string) ([]T, error) {
-	return func(s string) (items []T, err error) {
+// addCount adds the flag --count, which is from 1 to most.
+func addCount(cmd *cobra.Command, to *int, initial, most int, usage string) {
+	addFlag(cmd, to, func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < 1 || n > most {
+			return 0, fmt.Errorf("it must be a whole number from 1 to %d", most)
+		}
+		return n, nil
+	}, flagSpec{name: "count", placeholder: "N", initial: strconv.Itoa(initial), usage: usage, suggest: []string{}})
+}
+
+// addList adds a flag whose items are separated by commas. Its first use replaces
+// the default, and each further one adds to the list.
+func addList[T any](cmd *cobra.Command, to *[]T, parse func(string) (T, error), spec flagSpec) {
+	addFlag(cmd, to, func(s string) (items []T, err error) {
+		if cmd.Flags().Changed(spec.name) {
+			items = *to
+		}
 		for field := range strings.SplitSeq(s, ",") {
 			item, err := parse(strings.TrimSpace(field))
 			if err != nil {
@@ -139,7 +155,7 @@ func commaList[T any](parse func(string) (T, error)) func(string) ([]T, error) {
 			items = append(items, item)
 		}
 		return items, nil
-	}
+	}, spec)
 }
 
 func markRequired(cmd *cobra.Command, flags ...string) {

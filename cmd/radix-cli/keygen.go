@@ -58,7 +58,10 @@ keeps its parts and gains the new ones, and all ciphertexts stay usable.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.from != "" {
-				return f.remake()
+				if !cmd.Flags().Changed("params") {
+					set = params.Set{}
+				}
+				return f.remake(set)
 			}
 			chosen := cmd.Flags().Changed("seed")
 			if !chosen {
@@ -78,7 +81,6 @@ keeps its parts and gains the new ones, and all ciphertexts stay usable.
 	markRequired(cmd, "dir")
 	must(cmd.MarkFlagDirname("dir"))
 	cmd.MarkFlagsMutuallyExclusive("from", "seed")
-	cmd.MarkFlagsMutuallyExclusive("from", "params")
 	return cmd
 }
 
@@ -87,25 +89,25 @@ func addParts(cmd *cobra.Command, to *[]optional.Part) {
 	for _, p := range optional.All {
 		names = append(names, p.String())
 	}
-	parse := commaList(func(s string) (optional.Part, error) {
+	addList(cmd, to, func(s string) (optional.Part, error) {
 		if i := slices.Index(names, s); i >= 0 {
 			return optional.All[i], nil
 		}
 		return 0, fmt.Errorf("%q is not one of %s", s, strings.Join(names, ", "))
-	})
-	addFlag(cmd, to, func(s string) ([]optional.Part, error) {
-		parts, err := parse(s)
-		return append(*to, parts...), err
 	}, flagSpec{name: "with", placeholder: "PART", usage: "an optional key; repeat for each", suggest: names})
 }
 
 func (f *keygenFlags) path(name string) string { return filepath.Join(f.dir, name) }
 
-// remake makes the server key of a client key that exists.
-func (f *keygenFlags) remake() error {
+// remake makes the server key of a client key that exists, and that must have
+// the given set unless that is zero.
+func (f *keygenFlags) remake(set params.Set) error {
 	client, err := loadKey(f.from, readClientKey)
 	if err != nil {
 		return err
+	}
+	if set != (params.Set{}) && set != client.Params() {
+		return usagef("%s has the parameter set %v, and --params cannot change it to %v", f.from, client.Params(), set)
 	}
 	for _, name := range []string{f.path(serverKeyFile), f.path(publicKeyFile)} {
 		if atomicfile.Resolve(f.from) == atomicfile.Resolve(name) {
@@ -163,7 +165,9 @@ func (f *keygenFlags) keygen(client *radix.ClientKey, old *radix.ServerKey) erro
 	public := slices.Contains(f.with, optional.Casting)
 	if f.from == "" {
 		// It goes first, because the other keys can be made again from it.
-		err = writeClientKey(f.dir, client, f.force)
+		if err = writeClientKey(f.dir, client, f.force); errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%w; --from %s keeps it and adds parts, and --force loses all that it encrypted", err, f.path(clientKeyFile))
+		}
 	}
 	if err == nil && public {
 		err = f.writePublicKey(client)

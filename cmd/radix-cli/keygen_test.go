@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ func TestKeygenKeepsKeysThatExist(t *testing.T) {
 	const keygen = "keygen --dir K --params insecure_test"
 	client := s.read("K/client.key")
 	s.run(keygen).fails(exitFailure, "client.key", "--force")
+	s.run(keygen+" --with random").fails(exitFailure, "--from "+filepath.Join("K", "client.key")+" keeps it")
 	assert.Equal(t, client, s.read("K/client.key"))
 
 	require.NoError(t, os.Chmod(s.path("K/client.key"), 0o644))
@@ -35,6 +37,8 @@ func TestKeygenFromAClientKey(t *testing.T) {
 	assert.Equal(t, []string{"server.key"}, s.list("up/load"))
 	assert.True(t, s.read("K/server.key") == s.read("up/load/server.key"))
 
+	s.ok("keygen --dir same --from K/client.key --params insecure_test")
+	s.run("keygen --dir other --from K/client.key --params insecure_test_classic").fails(exitUsage, "has the parameter set insecure_test,")
 	s.run("keygen --dir K --from K/client.key").fails(exitFailure, "--force")
 	s.run("keygen --dir L --from K/server.key").fails(exitFailure, "not a client key")
 	s.ok("keygen --dir L --params insecure_test")

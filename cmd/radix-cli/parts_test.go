@@ -179,7 +179,7 @@ func TestRandom(t *testing.T) {
 
 	s.ok("random" + serverKey + "--type bool --nonce 00 --out a.ct")
 	assert.Regexp(t, `^(true|false)$`, s.decrypt("a.ct"))
-	s.run("random"+serverKey+"--type u64 --nonce 00 --count 1000000000000 --out a.ct").fails(exitFailure, "values of u64")
+	s.run("random"+serverKey+"--type u64 --nonce 00 --count 1000000 --out a.ct").fails(exitFailure, "values of u64")
 }
 
 func TestSquash(t *testing.T) {
@@ -204,7 +204,7 @@ func TestWrongUsageOfParts(t *testing.T) {
 		"compress --key k --out r":        "takes one FILE, not 0",
 		random:                            `"nonce" not set`,
 		random + " --nonce abc":           "two hexadecimal digits each",
-		random + " --nonce 00 --count 0":  "1 or more",
+		random + " --nonce 00 --count 0":  "from 1 to",
 		"eval --key k --out r --nonce= a": "one or more bytes",
 	} {
 		s.run(line).fails(exitUsage, message)

@@ -68,6 +68,9 @@ func addBindings[T any](cmd *cobra.Command, to *[]binding[T], parse func(string)
 func compile(arg string, inputs []binding[radix.Type], set params.Set, objective radix.Objective) (_ *radix.Program, err error) {
 	name, src := "program", arg
 	if file, ok := strings.CutPrefix(arg, "@"); ok {
+		if err := checkPath(file); err != nil {
+			return nil, usagef("after @, %w", err)
+		}
 		name = file
 		if src, err = readFile(file, readProgram); err != nil {
 			return nil, err

@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/radix"
 )
 
@@ -33,13 +32,7 @@ The key must have been made with keygen --with random.`,
 	addPath(cmd, &f.key, "key", "SERVER_KEY", "the server key")
 	addType(cmd, &f.typ, "bool, or uN or iN for an even N from 2 to 2048")
 	addNonce(cmd, &f.nonce, "the public seed, to be used once")
-	addFlag(cmd, &f.count, func(s string) (int, error) {
-		n, err := strconv.Atoi(s)
-		if err != nil || n < 1 {
-			return 0, errors.New("it must be a whole number, 1 or more")
-		}
-		return n, nil
-	}, flagSpec{name: "count", placeholder: "N", initial: "1", usage: "how many values", suggest: []string{}})
+	addCount(cmd, &f.count, 1, fanout.MaxBlocks, "how many values")
 	addPath(cmd, &f.out, "out", "FILE", "the ciphertext file to write")
 	f.devices = addDeviceFlags(cmd)
 	markRequired(cmd, "key", "type", "nonce", "out")
@@ -56,7 +49,8 @@ func (f *randomFlags) random(ctx context.Context) error {
 		return err
 	}
 	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
-		defer startProgress("drawing", unknownTotal).stop()
+		p := startProgress("drawing", f.count)
+		defer p.stop()
 		for v, err := range ev.Random(ctx, f.typ, f.nonce, f.count) {
 			if err == nil {
 				err = lists[0].Write(v)
@@ -64,6 +58,7 @@ func (f *randomFlags) random(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			p.step()
 		}
 		return nil
 	})

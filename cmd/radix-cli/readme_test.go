@@ -50,6 +50,7 @@ func snapshot(t *testing.T) string {
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
 	}
+	t.Parallel() // much of a build, and all of a link, is on one core
 	repo, tree := t.TempDir(), os.DirFS("../..")
 	require.NoError(t, fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {

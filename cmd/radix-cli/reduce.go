@@ -41,49 +41,23 @@ func (f *reduceFlags) reduce(ctx context.Context, name string) error {
 	if f.typ == radix.Bool {
 		return usagef("--type must be an integer type")
 	}
-	server, err := loadServerKey(f.key)
-	if err != nil {
-		return err
-	}
-	in, err := openColumn(name, server, f.key)
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	t := cmp.Or(f.typ, in.Type())
-	if t == radix.Bool {
-		return fmt.Errorf("%s holds bools; add a --type such as u32 to take them as 0 and 1", name)
-	}
-	lists, err := createLists(server, f.out)
-	if err != nil {
-		return err
-	}
-	err = f.devices.withEvaluator(server, func(ev *radix.Evaluator) error {
-		result, err := f.fold(ctx, ev, in, t)
-		if err != nil {
-			return err
-		}
-		return lists[0].Write(result)
-	})
-	if err != nil {
-		return err
-	}
-	in.close() // Windows cannot replace a file that is open
-	return commitLists(lists)
+	return conversion{"computing", nil, f.fold}.run(ctx, f.devices, f.key, name, f.out)
 }
 
-func (f *reduceFlags) fold(ctx context.Context, ev *radix.Evaluator, in *column, t radix.Type) (result *radix.Value, err error) {
-	p := startProgress("computing", in.count)
-	defer p.stop()
-	var inputErr error
-	values := untilError(in.values(p), &inputErr)
+func (f *reduceFlags) fold(ctx context.Context, ev *radix.Evaluator, in *column, values iter.Seq[*radix.Value], out listWriter) (err error) {
+	t := cmp.Or(f.typ, in.Type())
+	if t == radix.Bool {
+		return fmt.Errorf("%s holds bools; add a --type such as u32 to take them as 0 and 1", in.name)
+	}
+	var castErr error
 	if f.op != "sum" && t != in.Type() { // a sum converts by itself
 		cast, err := radix.Compile(in.Params(), func(c *radix.Circuit) { c.Output(c.Input(in.Type()).Cast(t)) })
 		if err != nil {
-			return nil, err
+			return err
 		}
-		values = untilError(mapValues(ctx, ev, cast, values), &inputErr)
+		values = untilError(mapValues(ctx, ev, cast, values), &castErr)
 	}
+	var result *radix.Value
 	switch f.op {
 	case "sum":
 		result, err = ev.SumOf(ctx, t, values)
@@ -92,7 +66,10 @@ func (f *reduceFlags) fold(ctx context.Context, ev *radix.Evaluator, in *column,
 	default:
 		result, err = ev.MaxOf(ctx, values)
 	}
-	return result, cmp.Or(inputErr, err)
+	if err := cmp.Or(castErr, err); err != nil {
+		return err
+	}
+	return out.Write(result)
 }
 
 // mapValues streams values through a program of one input and one result.

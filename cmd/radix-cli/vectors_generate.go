@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,12 +30,11 @@ the hashes of its ciphertexts. The same flags give the same file on any devices.
 	}
 	addPath(cmd, &out, "out", "FILE", "the file to write")
 	addSeed(cmd, &spec.Keys.Seed, "32 bytes that determine the keys and the values (default all zero)")
-	addFlag(cmd, &spec.Types, commaList(radix.ParseType),
+	addList(cmd, &spec.Types, radix.ParseType,
 		flagSpec{name: "types", placeholder: "LIST", initial: "bool,u8,i8", usage: "the types to cover", suggest: commonTypes})
-	addFlag(cmd, &spec.Ops, commaList(parseOp),
+	addList(cmd, &spec.Ops, parseOp,
 		flagSpec{name: "ops", placeholder: "LIST", usage: "the operations to cover (default all)", suggest: opNames()})
-	addFlag(cmd, &spec.Count, parseCount,
-		flagSpec{name: "count", placeholder: "N", initial: "4", usage: "vectors for each operation and type", suggest: []string{}})
+	addCount(cmd, &spec.Count, 4, 1_000_000, "vectors for each operation and type")
 	addPath(cmd, &dir, "files", "DIR", "also write the keys and the ciphertexts to this directory")
 	addParams(cmd, &spec.Keys.Params)
 	devices := addDeviceFlags(cmd)
@@ -57,15 +55,6 @@ func parseOp(name string) (*ops.Op, error) {
 		return op, nil
 	}
 	return nil, fmt.Errorf("%s is not one of %s", text.Quote(name), strings.Join(opNames(), ", "))
-}
-
-func parseCount(s string) (int, error) {
-	const most = 1_000_000
-	n, err := strconv.Atoi(s)
-	if err != nil || n < 1 || n > most {
-		return 0, fmt.Errorf("it must be from 1 to %d", most)
-	}
-	return n, nil
 }
 
 func generate(ctx context.Context, spec vectors.Spec, out, dir string, devices *deviceFlags) error {

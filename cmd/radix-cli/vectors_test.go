@@ -27,6 +27,8 @@ func TestVectorsDependOnlyOnTheirSeed(t *testing.T) {
 	line := generateInsecure + "--types u8,bool --ops add,xor --out "
 	s.ok(line + "one")
 	s.ok(line + "three --devices cpu,cpu,cpu")
+	s.ok(generateInsecure + "--types u8 --types bool --ops add --ops xor --out repeated")
+	assert.Equal(t, s.read("one"), s.read("repeated"))
 	s.ok(line + "other --seed " + strings.Repeat("01", 32))
 	assert.Equal(t, 12, strings.Count(s.read("one"), "\n"))
 	assert.Equal(t, s.read("one"), s.read("three"))
@@ -81,4 +83,6 @@ func TestVectorFilesReplayWithEval(t *testing.T) {
 	assert.Equal(t, v.OutputSHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(words))))
 
 	s.run(line).fails(exitFailure, "client.key", "exists")
+	s.run(generateInsecure+"--ops sub --files L --out L/1-in1.ct").fails(exitFailure, "L/1-in1.ct: another output has that name")
+	assert.Empty(t, s.list("L"))
 }
