@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,6 +144,12 @@ func (f *deviceFlags) withEvaluator(key *radix.ServerKey, use func(*radix.Evalua
 		return err
 	}
 	defer func() { _ = ev.Close() }()
+
+	// From here the heap is keys and blocks, which cost nothing to trace. By
+	// default a long stream would let it grow to twice their size.
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(20))
+	}
 	return use(ev)
 }
 
