@@ -149,7 +149,10 @@ func everyCall(w, peer *worker) map[string]func() error {
 		"cuEventRecord":             func() error { return w.stream.Record(e) },
 		"cuStreamWaitEvent":         func() error { return w.stream.Wait(e) },
 		"cuEventQuery":              func() error { return errorOf(e.Done()) },
-		"cuEventSynchronize":        e.Sync,
+		"cuEventSynchronize": func() error {
+			e.(*event).marks.Store(new(milestone)) // a near forecast would have it poll instead
+			return e.Sync()
+		},
 	}
 }
 
