@@ -10,7 +10,7 @@
 //     four rows a word: the first four of column g, then of column g+8, then
 //     the next four of each. A strip is 16 columns.
 #pragma once
-#include "wave.cuh"
+#include "sync.cuh"
 
 constexpr int SlabRows = 64;
 constexpr int StripColumns = 16;
@@ -82,20 +82,34 @@ extern "C" __global__ __launch_bounds__(128, 2) void keyswitch(const KeyswitchAr
   const int lane = threadIdx.x % 32, strip = blockIdx.y * 4 + threadIdx.x / 32;
   const int strips = args.columns / StripColumns, slabs = N * args.levels / SlabRows;
   const int firstCt = blockIdx.x * Tiles * Tile, lastTile = (args.count - firstCt - 1) / Tile;
-  if (strip >= strips) return;
+  const int begin = blockIdx.z * args.slabsPerBlock, end = min(begin + args.slabsPerBlock, slabs);
+
+  // A slab is copied while the one before is multiplied. A warp brings its own
+  // strip, and two of the tiles that all four use.
+  __shared__ uint4 keys[2][4][8][32], digits[2][Tiles][32];
+  const int warp = threadIdx.x / 32;
+  const auto fetch = [&](int slab) {
+    const uint4 *key = args.key + (slab * strips + min(strip, strips - 1)) * 256 + lane;
+    UNROLL for (int i = 0; i < 8; i++) copyAsync(&keys[slab % 2][warp][i][lane], key + i * 32);
+    UNROLL for (int tile = warp; tile < Tiles; tile += 4)
+      copyAsync(&digits[slab % 2][tile][lane], args.digits + ((blockIdx.x * Tiles + min(tile, lastTile)) * slabs + slab) * 32 + lane);
+  };
 
   int sums[Tiles][4][4] = {};
-  const int begin = blockIdx.z * args.slabsPerBlock, end = min(begin + args.slabsPerBlock, slabs);
+  fetch(begin);
+#pragma unroll 1
   for (int slab = begin; slab < end; slab++) {
-    uint4 key[2][4], digits[Tiles];
-    UNROLL for (int i = 0; i < 8; i++) key[i / 4][i % 4] = __ldg(args.key + ((slab * strips + strip) * 8 + i) * 32 + lane);
-    UNROLL for (int tile = 0; tile < Tiles; tile++)
-      digits[tile] = __ldg(args.digits + ((blockIdx.x * Tiles + min(tile, lastTile)) * slabs + slab) * 32 + lane);
-    UNROLL for (int tile = 0; tile < Tiles; tile++) {
-      UNROLL for (int byte = 0; byte < 4; byte++) mmaBytes(sums[tile][byte], key[0][byte], digits[tile].x, digits[tile].y);
-      UNROLL for (int byte = 0; byte < 4; byte++) mmaBytes(sums[tile][byte], key[1][byte], digits[tile].z, digits[tile].w);
+    awaitCopies();
+    __syncthreads();
+    if (slab + 1 < end) fetch(slab + 1);
+    uint4 d[Tiles];
+    UNROLL for (int tile = 0; tile < Tiles; tile++) d[tile] = digits[slab % 2][tile][lane];
+    UNROLL for (int i = 0; i < 8; i++) {
+      const uint4 key = keys[slab % 2][warp][i][lane];
+      UNROLL for (int tile = 0; tile < Tiles; tile++) mmaBytes(sums[tile][i % 4], key, i < 4 ? d[tile].x : d[tile].z, i < 4 ? d[tile].y : d[tile].w);
     }
   }
+  if (strip >= strips) return;
 
   UNROLL for (int tile = 0; tile < Tiles; tile++) {
     UNROLL for (int i = 0; i < 4; i++) {

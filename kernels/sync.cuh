@@ -34,6 +34,14 @@ INLINE void await(const u32 *counter, u32 target) {
 
 INLINE u32 sharedAddress(const void *p) { return __cvta_generic_to_shared(p); }
 
+// copyAsync starts a copy of 16 bytes to shared memory, past L1.
+INLINE void copyAsync(void *dst, const void *src) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(dst)), "l"(src) : "memory");
+}
+
+// awaitCopies returns once those of the calling thread have landed.
+INLINE void awaitCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
 // A Signal is a barrier in shared memory that some threads arrive at and others
 // wait for. Each time that all have arrived, one phase is complete.
 class Signal {
@@ -88,9 +96,8 @@ struct LaneCopy {
 
   static INLINE void start(double2 *dst, const double2 *src, int count, Signal &landed) {
 #pragma unroll 8
-    for (int i = threadIdx.x % 32; i < count; i += 32)
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(dst + i)), "l"(src + i) : "memory");
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    for (int i = threadIdx.x % 32; i < count; i += 32) copyAsync(dst + i, src + i);
+    awaitCopies();
     landed.arrive();
   }
 };
