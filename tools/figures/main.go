@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/radixlut/radixlut/internal/bench"
@@ -54,6 +55,7 @@ func render(dir string) (map[string]string, error) {
 		return fmt.Sprintf("<!-- figures %s %s -->\n%s<!-- end -->", m[1], m[2], table(pick(results, m[1], m[2])))
 	})
 	set := params.Default.String()
+	results = slices.DeleteFunc(results, func(r bench.Result) bool { return r.Speedup == 0 })
 	return map[string]string{
 		pageFile:  page,
 		chartFile: chart(pick(results, set, `^u64/\w+/latency$`), pick(results, set, `^u64/\w+/throughput$`)),

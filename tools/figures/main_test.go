@@ -14,6 +14,7 @@ func TestDocsShowTheRecordedFigures(t *testing.T) {
 	files, err := render(docs)
 	require.NoError(t, err)
 	assert.Contains(t, files[pageFile], "| `lookup/4096` |")
+	assert.NotContains(t, files[chartFile], ">0.0×", "a case with no baseline has no bar")
 	for name, want := range files {
 		got, err := os.ReadFile(filepath.Join(docs, name))
 		require.NoError(t, err)
