@@ -80,7 +80,7 @@ func measurePlan(t *testing.T, r *rig, plan *circuit.Plan, rows int, one *moment
 			values[i] = uint8(random.IntN(scheme.MessageModulus))
 		}
 		b.client.EncryptRepeatably(values, scheme.Seed{byte(row), byte(row >> 8), byte(plan.Slots)}).
-			CopyTo(device.View[uint64](b.host.Memory.Bytes())[row*plan.Slots*scheme.BlockWords:])
+			CopyTo(device.View[uint64](b.host.Memory.Bytes())[row*plan.Slots*scheme.BlockWords:], 0)
 	}
 	r.do(func() error { return r.stream.Copy(b.blocks, b.host) })
 	b.run(t, refresh)

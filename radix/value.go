@@ -97,7 +97,7 @@ func FromBlocks(t Type, blocks []*tfhe.Ciphertext) (*Value, error) {
 		case b.NoiseLevel() > 1:
 			return nil, fmt.Errorf("%w: block %d has noise level %d, and a block of a value has at most 1", params.ErrNoise, i, b.NoiseLevel())
 		}
-		c.Block().CopyTo(words[i*scheme.BlockWords:])
+		c.Block().CopyTo(words[i*scheme.BlockWords:], 0)
 	}
 	return (*Value)(value.New(owner, t.core(), scheme.NewBlocks(words))), nil
 }

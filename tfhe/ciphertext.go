@@ -76,7 +76,7 @@ func (c *Ciphertext) Add(d *Ciphertext) (*Ciphertext, error) {
 		return nil, err
 	}
 	sum := make([]uint64, scheme.BlockWords)
-	c.core().Block().CopyTo(sum)
+	c.core().Block().CopyTo(sum, 0)
 	scheme.MulAdd(sum, d.core().Block().Words(), 1, 0)
 	return (*Ciphertext)(scheme.NewCiphertext(owner, scheme.NewBlocks(sum), bounds)), nil
 }

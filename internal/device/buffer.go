@@ -222,3 +222,6 @@ func View[T any](memory []byte) []T {
 
 // SizeOf returns the bytes of one record.
 func SizeOf[T any]() int { return int(unsafe.Sizeof(*(*T)(nil))) }
+
+// CeilDiv returns how many groups of b it takes to hold a things.
+func CeilDiv(a, b int) int { return (a + b - 1) / b }

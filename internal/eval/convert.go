@@ -85,7 +85,7 @@ func (e *Engine) Random(ctx context.Context, typ value.Type, bits int, seed []by
 			sums = append(sums, sum)
 		}
 		small := t.reserve(4*e.random.SmallWords, len(w.Sums))
-		t.uploads = []upload{{small, func(dst []byte, at int) error {
+		t.uploads = []upload{{area: small, fill: func(dst []byte, at int) error {
 			for i := range len(dst) / small.size {
 				prf.Input(e.random, device.View[uint32](dst[i*small.size:][:small.size]), first*drawn+at+i)
 			}

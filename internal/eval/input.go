@@ -30,8 +30,11 @@ func (e *Engine) load(t *task, row []*value.Value) area {
 			for n < len(row) && !listed(row[n]) {
 				n++
 			}
-			reader := &rowReader{rest: row[:n]}
-			t.uploads = append(t.uploads, upload{area{slot, scheme.BlockBytes, blocksIn(row[:n])}, reader.fill})
+			run := row[:n]
+			t.uploads = append(t.uploads, upload{area: area{slot, scheme.BlockBytes, blocksIn(run)}, divisible: true, fill: func(dst []byte, first int) error {
+				fillRow(device.View[uint64](dst), run, first)
+				return nil
+			}})
 		}
 		slot, row = slot+blocksIn(row[:n]), row[n:]
 	}
@@ -64,7 +67,7 @@ var unpacking = []scheme.Table{scheme.UnpackingTable()}
 
 func (e *Engine) unpack(t *task, blocks []storedBlock) {
 	small := t.reserve(4*e.unpacking.SmallWords, len(blocks))
-	t.uploads = append(t.uploads, upload{small, func(dst []byte, first int) error {
+	t.uploads = append(t.uploads, upload{area: small, divisible: true, fill: func(dst []byte, first int) error {
 		for i, b := range blocks[first:][:len(dst)/small.size] {
 			b.packed.Unpack(e.packing, device.View[uint32](dst[i*small.size:][:small.size]), b.index)
 		}
@@ -144,7 +147,7 @@ func cast(t *task, blocks []sentBlock) {
 		addLookup(&waves[b.pipeline], b.table, into(b.slot), uint64(b.coeff)*b.body, shared)
 	}
 	area := t.reserve(scheme.BlockBytes, len(masks))
-	t.uploads = append(t.uploads, upload{area, func(dst []byte, first int) error {
+	t.uploads = append(t.uploads, upload{area: area, fill: func(dst []byte, first int) error {
 		fillMasks(dst, func(i int) []uint64 { return masks[first+i] })
 		return nil
 	}})
@@ -163,43 +166,29 @@ func fillMasks(dst []byte, mask func(i int) []uint64) {
 	}
 }
 
-// A rowReader gives the blocks of values that are in no list, a stage at a time.
-type rowReader struct {
-	rest    []*value.Value
-	pending []uint64 // what is left of a value that did not fit the last stage
-}
-
-func (r *rowReader) fill(stage []byte, _ int) error {
-	for dst := device.View[uint64](stage); len(dst) > 0; {
-		if len(r.pending) > 0 {
-			n := copy(dst, r.pending)
-			dst, r.pending = dst[n:], r.pending[n:]
+// fillRow sets dst to the blocks of a row from first on. No value is in a list.
+func fillRow(dst []uint64, row []*value.Value, first int) {
+	for _, v := range row {
+		if n := v.Type().Blocks(); first >= n {
+			first -= n
 			continue
 		}
-		v := r.rest[0]
-		r.rest = r.rest[1:]
-		switch n := v.Type().Blocks() * scheme.BlockWords; {
-		case n <= len(dst):
-			copyBlocks(dst[:n], v)
-			dst = dst[n:]
-		case v.Blocks() != nil:
-			r.pending = v.Blocks().Words()
-		default:
-			r.pending = make([]uint64, n)
-			copyBlocks(r.pending, v)
+		if dst, first = dst[copyBlocks(dst, v, first)*scheme.BlockWords:], 0; len(dst) == 0 {
+			return
 		}
 	}
-	return nil
 }
 
-// copyBlocks sets dst to the blocks of v. Those of a clear value are trivial.
-func copyBlocks(dst []uint64, v *value.Value) {
+// copyBlocks is [scheme.Blocks.CopyTo] for a value. The blocks of a clear one are
+// trivial.
+func copyBlocks(dst []uint64, v *value.Value, first int) int {
 	if v.Blocks() != nil {
-		v.Blocks().CopyTo(dst)
-		return
+		return v.Blocks().CopyTo(dst, first)
 	}
-	clear(dst)
-	for i, digit := range v.Digits() {
+	n := min(len(dst)/scheme.BlockWords, len(v.Digits())-first)
+	clear(dst[:n*scheme.BlockWords])
+	for i, digit := range v.Digits()[first:][:n] {
 		dst[i*scheme.BlockWords+scheme.N] = scheme.Encode(int(digit))
 	}
+	return n
 }

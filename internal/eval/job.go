@@ -88,11 +88,15 @@ func (j *job) upload(ctx context.Context) error {
 	l, uploads := j.lane, j.uploads
 	j.uploads = nil // which frees the row once it is on the device
 	for _, u := range uploads {
+		fill := u.fill
+		if j.alone() {
+			fill = u.fillTogether
+		}
 		for first, most := 0, l.stages.bytes/u.size; first < u.count; first += most {
 			n := min(most, u.count-first) * u.size
 			err := l.stages.with(ctx, j.class, func(stage *device.Buffer) (err error) {
 				if bytes := stage.Bytes(); bytes != nil {
-					if err := u.fill(bytes[:n], first); err != nil {
+					if err := fill(bytes[:n], first); err != nil {
 						return err
 					}
 				}

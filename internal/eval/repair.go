@@ -139,7 +139,7 @@ func (r *repair) addZeros(t *task, sums [][]device.Term) {
 	for i, slot := range r.blocks {
 		sums[slot] = append(sums[slot], term(zeros.slot+i))
 	}
-	t.uploads = append(t.uploads, upload{zeros, func(dst []byte, first int) error {
+	t.uploads = append(t.uploads, upload{area: zeros, fill: func(dst []byte, first int) error {
 		salt, own := r.draw()
 		blocks := device.View[block](dst)
 		for i := range blocks {

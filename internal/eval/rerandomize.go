@@ -28,14 +28,14 @@ func (e *Engine) rerandomize(t *task, p *Program, row []*value.Value, sums [][]d
 			return err
 		}
 	}
-	masks := t.reserve(scheme.BlockBytes, (len(sums)+scheme.N-1)/scheme.N)
+	masks := t.reserve(scheme.BlockBytes, device.CeilDiv(len(sums), scheme.N))
 	for i, in := range p.Plan.Inputs {
 		if !in.Clear {
 			sums[i] = append(sums[i], device.Term{Slot: uint32(masks.slot + i/scheme.N), Coeff: 1, Turn: uint32(i % scheme.N)})
 		}
 	}
 	var zeros *scheme.CompactList
-	t.uploads = append(t.uploads, upload{masks, func(dst []byte, first int) (err error) {
+	t.uploads = append(t.uploads, upload{area: masks, fill: func(dst []byte, first int) (err error) {
 		if first == 0 {
 			if zeros, err = key.EncryptCompact(make([]uint8, len(p.Plan.Inputs)), e.hashRow(p.Challenge, row)); err != nil {
 				return err

@@ -1,9 +1,12 @@
 package eval
 
 import (
+	"runtime"
+
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/scheme"
+	"github.com/radixlut/radixlut/internal/team"
 )
 
 // A task is all that a device does for one row: copies in, steps, and a copy out.
@@ -23,16 +26,42 @@ type task struct {
 type area struct{ slot, size, count int }
 
 // origin returns the index of the first record of a size at or after a slot.
-func origin(slot, size int) int { return (slot*scheme.BlockBytes + size - 1) / size }
+func origin(slot, size int) int { return device.CeilDiv(slot*scheme.BlockBytes, size) }
 
 // offset returns the first byte of a, for a job whose slots start at base.
 func (a area) offset(base int) int { return origin(base+a.slot, a.size) * a.size }
 
-// An upload is an area that the host fills. fill gets its records in order, some
-// at a time, on the job's goroutine and before any step is read.
+// An upload is an area that the host fills, before any step is read. fill gets its
+// records some at a time: in order and on the job's goroutine, unless it is divisible.
 type upload struct {
 	area
-	fill func(dst []byte, first int) error
+	fill      func(dst []byte, first int) error
+	divisible bool // fill cannot fail, and several goroutines may call it at once
+}
+
+// A lone job copies on several cores, as the device waits for it. More than
+// fillCores gain nothing, and neither does less than fillShare bytes at a time:
+// a core takes about as long to wake as one takes to copy that.
+const (
+	fillCores = 4
+	fillShare = 64 << 10
+)
+
+// fillTogether is fill, on the cores that come to help.
+func (u upload) fillTogether(dst []byte, first int) error {
+	shares := len(dst) / fillShare
+	if !u.divisible || shares < 2 {
+		return u.fill(dst, first)
+	}
+	crew := team.New(shares, 1)
+	help := func() {
+		crew.Join().Share(len(dst)/u.size, func(from, to int) { _ = u.fill(dst[from*u.size:to*u.size], first+from) })
+	}
+	for range min(fillCores, shares, runtime.GOMAXPROCS(0)) - 1 {
+		go help()
+	}
+	help()
+	return nil
 }
 
 // linear is the pipeline of a step that only forms sums.
@@ -53,7 +82,7 @@ type step struct {
 func (t *task) reserve(size, count int) area {
 	a := area{t.slots, size, count}
 	if size != scheme.BlockBytes && count > 0 {
-		count = ((count+1)*size + scheme.BlockBytes - 1) / scheme.BlockBytes
+		count = device.CeilDiv((count+1)*size, scheme.BlockBytes)
 	}
 	t.slots += count
 	return a

@@ -38,7 +38,7 @@ func NewTransfer(w *device.Worker, blocks int) (*Transfer, error) {
 		return nil, err
 	}
 	size := max(1, min(blocks, stageBlocks))
-	t := &Transfer{queue: q, stages: make([]*device.Buffer, max(1, min((blocks+size-1)/size, maxStages)))}
+	t := &Transfer{queue: q, stages: make([]*device.Buffer, max(1, min(device.CeilDiv(blocks, size), maxStages)))}
 	for {
 		var requests []device.Request
 		for i := range t.stages {
@@ -125,7 +125,7 @@ func fill(stage []uint64, parts []Part, segments []segment, whole []uint64) []ui
 		}
 		copy(stage[s.at*scheme.BlockWords:], whole[s.from*scheme.BlockWords:][:s.n*scheme.BlockWords])
 	}
-	do := func(i int) { parts[entire[i].part].Blocks.CopyTo(stage[entire[i].at*scheme.BlockWords:]) }
+	do := func(i int) { parts[entire[i].part].Blocks.CopyTo(stage[entire[i].at*scheme.BlockWords:], 0) }
 	if len(entire) > 2 {
 		// Expanding seeded masks on one core would not keep a GPU fed.
 		scheme.Parallel(len(entire), do)

@@ -29,21 +29,23 @@ func (b *Blocks) Words() []uint64 {
 		return b.words
 	}
 	words := make([]uint64, b.Len()*BlockWords)
-	b.CopyTo(words)
+	b.CopyTo(words, 0)
 	return words
 }
 
-// CopyTo writes the blocks end to end at the start of dst.
-func (b *Blocks) CopyTo(dst []uint64) {
+// CopyTo writes the blocks from first on, end to end, to dst, which has room for
+// a whole number of them. It returns how many fitted.
+func (b *Blocks) CopyTo(dst []uint64, first int) int {
 	if b.words != nil {
-		copy(dst, b.words)
-		return
+		return copy(dst, b.words[first*BlockWords:]) / BlockWords
 	}
-	for i, body := range b.bodies {
+	n := min(len(dst)/BlockWords, len(b.bodies)-first)
+	for i, body := range b.bodies[first:][:n] {
 		block := dst[i*BlockWords:][:BlockWords]
-		b.seed.Row(block[:N], i)
+		b.seed.Row(block[:N], first+i)
 		block[N] = body
 	}
+	return n
 }
 
 // MulAdd adds coeff·src to the block dst, with the mask of src first multiplied
