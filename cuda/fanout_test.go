@@ -83,7 +83,7 @@ func TestFanOut(t *testing.T) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			for ordinal, card := range f.cards {
-				worked := slices.ContainsFunc(card.launches, func(l fakeLaunch) bool { return l.kernel == "keyswitch" })
+				worked := slices.ContainsFunc(card.launches, func(l fakeLaunch) bool { return l.kernel == "decompose" })
 				assert.Equal(t, slices.Contains(c.ordinals, ordinal), worked, "GPU %d", ordinal)
 			}
 		})

@@ -57,7 +57,7 @@ func BenchmarkGPUKernels(b *testing.B) {
 // BenchmarkGPUWaveSizes times whole waves on both sides of each change of schedule.
 func BenchmarkGPUWaveSizes(b *testing.B) {
 	r := testRig(b, kernelBackend(b, false), mainKeys(params.Default))
-	for _, count := range append(boundaries(r.keys[1].layout.(*layout).schedule), 3168, 3169, 4064, 4065, 4096) {
+	for _, count := range append(boundaries(r.keys[1].layout.(*layout)), 3168, 3169, 4096) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			defer r.release(len(r.held))
 			keyswitch, rotation := prepareRandom(r, count)

@@ -105,15 +105,18 @@ func repeats[T comparable](got, period []T) bool {
 
 // boundaries returns the wave sizes on both sides of every change of schedule,
 // up to a little over two wide rounds.
-func boundaries(s schedule) []int {
+func boundaries(s *layout) []int {
 	plan := func(count int) any {
-		wide := s.wideCount(count)
 		var shape narrowShape
 		if count <= s.narrowWidth() {
 			shape = s.narrowShape(count)
 			shape.blocks, shape.firstProducer = 0, min(shape.firstProducer, 1)
 		}
-		return fmt.Sprint(ceilDiv(wide, s.wideWidth()), ceilDiv(count-wide, s.narrowWidth()), ceilDiv(count, keyswitchBatch), shape)
+		if s.takesWide(count) {
+			whole, legs, _ := s.wideShape(count, s.shape.Steps())
+			return fmt.Sprint(device.CeilDiv(whole, s.wideWidth()), legs, device.CeilDiv(count, keyswitchBatch))
+		}
+		return fmt.Sprint(device.CeilDiv(count, s.narrowWidth()), device.CeilDiv(count, keyswitchBatch), shape)
 	}
 	sizes := []int{1, tile - 1, tile, tile + 1}
 	for count := 2; count <= 2*s.wideWidth()+1; count++ {
@@ -130,7 +133,7 @@ func TestGPUEqualsCPU(t *testing.T) {
 	ref := newReference(t, mainKeys(params.Default), 131)
 	onBothPaths(t, func(t *testing.T, b *backend) {
 		r := testRig(t, b, mainKeys(params.Default))
-		sizes := append(boundaries(r.keys[1].layout.(*layout).schedule), keyswitchBatch, keyswitchBatch+1, 4096)
+		sizes := append(boundaries(r.keys[1].layout.(*layout)), keyswitchBatch, keyswitchBatch+1, 4096)
 		t.Log("wave sizes:", sizes)
 		for _, count := range sizes {
 			ref.check(t, r, count)
@@ -187,12 +190,12 @@ func checkCards(t *testing.T, cards ...card) {
 
 // TestGPUOddWaves reaches every kernel of a lookup, and is short enough for racecheck.
 func TestGPUOddWaves(t *testing.T) {
-	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9})
+	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9}, card{2, 17})
 	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 2, 3)
 }
 
 func TestGPUSchedulesOfOtherCards(t *testing.T) {
-	checkCards(t, card{132, 37}, card{132, 127}, card{132, 1001}, card{114, 1000}, card{108, 109}, card{28, 13}, card{28, 31}, card{3, 29})
+	checkCards(t, card{132, 37}, card{132, 127}, card{132, 1001}, card{114, 1000}, card{108, 109}, card{28, 13}, card{28, 31}, card{3, 29}, card{5, 93}, card{132, 1057}, card{114, 2500})
 }
 
 // TestGPUSquashingOneBlock takes two steps, for racecheck.
@@ -296,7 +299,16 @@ func TestScheduleFitsEveryCard(t *testing.T) {
 			for count := 1; count < 3000; count++ {
 				require.GreaterOrEqual(t, l.Scratch(count+1), l.Scratch(count))
 				require.GreaterOrEqual(t, l.Cost(count+1), l.Cost(count))
-				for left := count - l.wideCount(count); left > 0; {
+				if l.takesWide(count) {
+					whole, legs, _ := l.wideShape(count, l.shape.Steps())
+					tiles := device.CeilDiv(count-whole, tile)
+					if legs > l.shape.Steps() || (legs == 1) != (tiles == 0) || tiles > 0 && (tiles <= multiprocessors || whole%tile != 0) ||
+						4*tiles > countersBytes || countersBytes+tiles*tile*restingBytes > l.Scratch(count) {
+						t.Fatalf("%d on %d multiprocessors: %d whole, and %d legs", count, multiprocessors, whole, legs)
+					}
+					continue
+				}
+				for left := count; left > 0; {
 					n := min(left, l.narrowWidth())
 					s := l.narrowShape(n)
 					if n < 1 || n > narrowLimit || s.blocks > multiprocessors || s.blocks < n || s.depth < 2 ||

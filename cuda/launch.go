@@ -3,8 +3,8 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fft"
@@ -22,18 +22,18 @@ type combineArgs struct {
 }
 
 type keyswitchArgs struct {
-	src                                                       sumsArgs
-	key, digits, dst                                          uint64
-	count, dimension, columns, baseLog, levels, slabsPerBlock int32
+	src                                        sumsArgs
+	key, digits, dst                           uint64
+	count, dimension, columns, baseLog, levels int32
+	_                                          int32
 }
 
 type rotateArgs struct {
 	top                                                    [16]complex128
 	constants, key, small, rotations, outputs, tables, dst uint64
 	count, steps, smallWords, baseLog, levels              int32
-	depth, firstProducer, quadsPerBlock                    int32
-	ring, counters                                         uint64
-	_                                                      uint64 // the alignment of top
+	legs, depth, firstProducer, quadsPerBlock              int32
+	scratch, counters                                      uint64
 }
 
 // A resolver turns spans into addresses, and keeps the first error.
@@ -55,13 +55,16 @@ func (r *resolver) address(s device.Span, atLeast int) uint64 {
 }
 
 func (r *resolver) sums(blocks, sums, terms device.Span, count int) sumsArgs {
-	return sumsArgs{r.address(blocks, 0), r.address(sums, count*sumBytes), r.address(terms, 0)}
+	return sumsArgs{r.address(blocks, 0), r.address(sums, count*device.SizeOf[device.Sum]()), r.address(terms, 0)}
 }
 
-const (
-	sumBytes      = int(unsafe.Sizeof(device.Sum{}))
-	rotationBytes = int(unsafe.Sizeof(device.Rotation{}))
-)
+// topTwiddles are those of the pass below node 1.
+var topTwiddles = sync.OnceValue(func() (top [16]complex128) {
+	for i := range top {
+		top[i] = fft.Constants().Twiddle[max(2*i, 1)]
+	}
+	return top
+})
 
 var errLayout = errors.New("cuda: the key was laid out for another kind of device or launch")
 
@@ -77,7 +80,7 @@ func (s *stream) Combine(c *device.Combine) error {
 
 func (s *stream) Keyswitch(k *device.Keyswitch) error {
 	l, ok := k.Layout.(*layout)
-	if !ok || l.method() != switching {
+	if !ok || l.shape.Method() != scheme.BySwitching {
 		return errLayout
 	}
 	columns, r := l.shape.SmallWords, resolver{backend: s.backend}
@@ -96,20 +99,18 @@ func (s *stream) Keyswitch(k *device.Keyswitch) error {
 	p := s.backend.program
 	slabs, _ := l.shape.Pieces()
 	for left := k.Count; left > 0; {
-		count := ceilDiv(left, ceilDiv(left, keyswitchBatch))
-		// Small waves are bound by reading the key, so the slabs are shared out
-		// until every multiprocessor has its two blocks.
-		x, y := ceilDiv(count, 64), ceilDiv(columns/stripColumns, 4)
-		slabsPerBlock := ceilDiv(slabs, max(2*l.multiprocessors/(x*y), 4))
-		args.count, args.slabsPerBlock = int32(count), int32(slabsPerBlock)
+		count := device.CeilDiv(left, device.CeilDiv(left, keyswitchBatch))
+		x, y := device.CeilDiv(count, keyswitchTiles*tile), device.CeilDiv(columns/stripColumns, 4)
+		parts, _ := l.cut(x*y, slabs, keyswitchStartSlabs)
+		args.count = int32(count)
 
 		if err := s.launch(p.decompose.function, p.decompose.grid(count, scheme.N/p.decompose.threads, 1), bytesOf(args)); err != nil {
 			return err
 		}
-		if err := s.launch(p.keyswitch.function, p.keyswitch.grid(x, y, ceilDiv(slabs, slabsPerBlock)), bytesOf(args)); err != nil {
+		if err := s.launch(p.keyswitch.function, p.keyswitch.grid(x, y, parts), bytesOf(args)); err != nil {
 			return err
 		}
-		args.src.sums += uint64(count * sumBytes)
+		args.src.sums += uint64(count * device.SizeOf[device.Sum]())
 		args.dst += uint64(count * columns * 4)
 		left -= count
 	}
@@ -118,51 +119,61 @@ func (s *stream) Keyswitch(k *device.Keyswitch) error {
 
 func (s *stream) Bootstrap(b *device.Bootstrap) error {
 	l, ok := b.Layout.(*layout)
-	if !ok || l.method() == switching {
+	if !ok || l.shape.Method() == scheme.BySwitching {
 		return errLayout
 	}
 	shape, r := l.shape, resolver{backend: s.backend}
 	key := r.address(b.Key, l.keyBytes())
 	args := rotateArgs{
+		top:       topTwiddles(),
 		constants: key, key: key + uint64(l.constantsBytes()),
 		small:     r.address(b.Src, b.Count*shape.SmallWords*4),
-		rotations: r.address(b.Rotations, b.Count*rotationBytes),
+		rotations: r.address(b.Rotations, b.Count*device.SizeOf[device.Rotation]()),
 		outputs:   r.address(b.Outputs, 0), tables: r.address(b.Tables, 0), dst: r.address(b.Dst, 0),
 		steps: int32(shape.Steps()), smallWords: int32(shape.SmallWords),
 		baseLog: int32(shape.Gadget.BaseLog), levels: int32(shape.Gadget.Levels),
-		ring: r.address(b.Scratch, l.Scratch(b.Count)),
+		scratch: r.address(b.Scratch, l.Scratch(b.Count)),
 	}
 	if r.err != nil || b.Count == 0 {
 		return r.err
 	}
-	for i := range args.top {
-		args.top[i] = fft.Constants().Twiddle[max(2*i, 1)]
-	}
 
 	s.forecast.add(time.Now(), l.Cost(b.Count))
 	p := s.backend.program
-	switch l.method() {
-	case classic:
+	switch l.shape.Method() {
+	case scheme.ByClassic:
 		return s.rotate(p.classic, b.Count, &args, b.Count)
-	case squashing:
+	case scheme.BySquashing:
 		k := p.squashMultiBit
 		if shape.GroupBits == 1 {
 			k = p.squashClassic
 		}
 		return s.rotate(k, min(b.Count, l.multiprocessors), &args, b.Count)
 	}
-	return s.rotateMultiBit(l.schedule, &args, b.Count)
+	args.counters, args.scratch = args.scratch, args.scratch+countersBytes
+	if l.takesWide(b.Count) {
+		return s.rotateWide(l.schedule, &args, b.Count)
+	}
+	return s.rotateNarrow(l.schedule, &args, b.Count)
 }
 
-func (s *stream) rotateMultiBit(plan schedule, args *rotateArgs, count int) error {
-	p := s.backend.program
-	if wide := plan.wideCount(count); wide > 0 {
-		if err := s.rotate(p.wide, ceilDiv(wide, tile), args, wide); err != nil {
+func (s *stream) rotateWide(plan schedule, args *rotateArgs, count int) error {
+	k := s.backend.program.wide
+	whole, legs, _ := plan.wideShape(count, int(args.steps))
+	args.legs = 1
+	if whole > 0 {
+		if err := s.rotate(k, min(device.CeilDiv(whole, tile), plan.multiprocessors), args, whole); err != nil || whole == count {
 			return err
 		}
-		count -= wide
 	}
-	args.counters, args.ring = args.ring, args.ring+countersBytes
+	args.legs = int32(legs)
+	if err := s.zero(args.counters, countersBytes); err != nil {
+		return err
+	}
+	return s.rotate(k, plan.multiprocessors, args, count-whole)
+}
+
+func (s *stream) rotateNarrow(plan schedule, args *rotateArgs, count int) error {
 	for count > 0 {
 		n := min(count, plan.narrowWidth())
 		shape := plan.narrowShape(n)
@@ -170,7 +181,7 @@ func (s *stream) rotateMultiBit(plan schedule, args *rotateArgs, count int) erro
 		if err := s.zero(args.counters, countersBytes); err != nil {
 			return err
 		}
-		if err := s.rotate(p.narrow, shape.blocks, args, n); err != nil {
+		if err := s.rotate(s.backend.program.narrow, shape.blocks, args, n); err != nil {
 			return err
 		}
 		count -= n
@@ -181,10 +192,10 @@ func (s *stream) rotateMultiBit(plan schedule, args *rotateArgs, count int) erro
 // rotate launches the next count ciphertexts, and moves args past them.
 func (s *stream) rotate(k kernel, blocks int, args *rotateArgs, count int) error {
 	g := k.grid(blocks, 1, 1)
-	g.cooperative = k == s.backend.program.narrow
+	g.cooperative = k == s.backend.program.narrow || args.legs > 1
 	args.count = int32(count)
 	err := s.launch(k.function, g, bytesOf(*args))
 	args.small += uint64(count) * uint64(args.smallWords) * 4
-	args.rotations += uint64(count * rotationBytes)
+	args.rotations += uint64(count * device.SizeOf[device.Rotation]())
 	return err
 }

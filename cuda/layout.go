@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 	"unsafe"
@@ -35,33 +36,11 @@ func (b *backend) Layout(s scheme.Shape) (device.Layout, error) {
 
 func (l *layout) Shape() scheme.Shape { return l.shape }
 
-// A method is the way in which a key is used, and so its kernels.
-type method int
-
-const (
-	switching method = iota
-	multiBit
-	classic
-	squashing
-)
-
-func (l *layout) method() method {
-	switch {
-	case l.shape.Kind == scheme.Switches:
-		return switching
-	case l.shape.Limbs == 2:
-		return squashing
-	case l.shape.GroupBits == 1:
-		return classic
-	}
-	return multiBit
-}
-
 func (l *layout) constantsBytes() int {
-	switch l.method() {
-	case switching:
+	switch l.shape.Method() {
+	case scheme.BySwitching:
 		return 0
-	case squashing:
+	case scheme.BySquashing:
 		return device.SizeOf[doubleConstants]()
 	}
 	return device.SizeOf[constants]()
@@ -80,7 +59,7 @@ func (l *layout) KeyPieces() []int {
 }
 
 func (l *layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
-	if l.method() == switching {
+	if l.shape.Method() == scheme.BySwitching {
 		return fillSlab(dst, key, piece)
 	}
 	if piece == 0 {
@@ -88,7 +67,7 @@ func (l *layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
 		dst = dst[l.constantsBytes():]
 	}
 	words := device.View[float64](dst)
-	if l.method() == squashing {
+	if l.shape.Method() == scheme.BySquashing {
 		return key.ExpandPiece(words, piece)
 	}
 
@@ -97,7 +76,7 @@ func (l *layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
 	if err := key.ExpandPiece(buffer[:len(words)], piece); err != nil {
 		return err
 	}
-	if l.method() == classic {
+	if l.shape.Method() == scheme.ByClassic {
 		arrangeClassic(words, buffer)
 	} else {
 		arrangeMultiBit(words, buffer)
@@ -107,7 +86,7 @@ func (l *layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
 
 func (l *layout) fillConstants(dst []byte) {
 	tables := fft.Constants()
-	if l.method() != squashing {
+	if l.shape.Method() != scheme.BySquashing {
 		c := &device.View[constants](dst)[0]
 		copy(c.root[:], tables.Root[:])
 		c.twiddle = tables.Twiddle
@@ -129,8 +108,8 @@ func fillSlab(dst []byte, key *scheme.Key, slab int) error {
 	}
 	for column := range columns {
 		for row := range scheme.SlabRows {
-			word, half := rows[row*columns+column], &strips[column/stripColumns][row/8%2]
-			lane, at := column%8*4+row/16, row/4%2*8+column/8%2*4+row%4
+			word, half := rows[row*columns+column], &strips[column/stripColumns][row/32]
+			lane, at := column%8*4+row/4%4, row/16%2*8+column/8%2*4+row%4
 			for b := range half {
 				half[b][lane][at] = byte(word >> (8 * b))
 			}
@@ -147,9 +126,11 @@ var steps = sync.Pool{New: func() any { return new(step) }}
 
 // arrangeMultiBit writes the order that kernels/bundle.cuh describes.
 func arrangeMultiBit(dst []float64, src *step) {
+	const quadWords = len(src) / quads
 	for at := 0; at < len(dst); at += 2 * lanes { // half a frequency: 8 subsets
+		quad := int(bits.Reverse8(uint8(at / quadWords)))
 		for lane := range lanes {
-			from := at + lane%4*8 + lane/4
+			from := quad*quadWords + at%quadWords + lane%4*8 + lane/4
 			dst[at+2*lane], dst[at+2*lane+1] = src[from], src[from+4*8]
 		}
 	}

@@ -9,14 +9,14 @@ type kernel struct {
 	threads, sharedBytes int
 }
 
-const wideSharedBytes = 221_440
+const wideSharedBytes = 231_696
 
 // A program is the kernels of one code path, on one GPU.
 type program struct {
 	combine, decompose, keyswitch                  kernel
 	narrow, classic, squashClassic, squashMultiBit kernel
 
-	// hopper says that narrow is the Hopper kernel, and that wide exists.
+	// hopper says that keyswitch and narrow are the Hopper kernels, and that wide exists.
 	hopper bool
 	wide   kernel
 }
@@ -36,15 +36,16 @@ func newProgram(g *gpu, portable bool) (p *program, err error) {
 	p = &program{
 		combine:        load("combine", 256, 0),
 		decompose:      load("decompose", 256, 0),
-		keyswitch:      load("keyswitch", 128, 0),
 		classic:        load("rotateClassic", 128, 49_792),
 		squashClassic:  load("squashClassic", 512, 65_600),
 		squashMultiBit: load("squashMultiBit", 512, 65_600),
 		hopper:         !portable && g.major == 9 && g.sharedPerBlock >= wideSharedBytes,
 	}
 	if p.hopper {
+		p.keyswitch = load("keyswitch", 256, 196_736)
 		p.narrow, p.wide = load("rotateNarrow", 352, 182_944), load("rotateWide", 256, wideSharedBytes)
 	} else {
+		p.keyswitch = load("keyswitchPortable", 256, 98_368)
 		p.narrow = load("rotateNarrowPortable", 352, 101_008)
 	}
 	return p, err

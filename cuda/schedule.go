@@ -3,6 +3,7 @@ package cuda
 import (
 	"time"
 
+	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
 
@@ -17,6 +18,13 @@ const (
 
 	// keyswitchBatch bounds the digits held at once, to about what L2 keeps.
 	keyswitchBatch = 1536
+	keyswitchTiles = 16 // in a block
+
+	// What it costs a block to start and end a part of its work, in the time of a
+	// slab or of a step. Past maxParts, cutting finer gains less than that.
+	keyswitchStartSlabs = 5
+	legStartSteps       = 0.4
+	maxParts            = 24
 
 	narrowLimit = 128 // ciphertexts in one narrow launch
 	quads       = 256 // groups of four frequencies, which builders share out
@@ -39,7 +47,7 @@ const (
 	buildBesideTime  = 12 * time.Nanosecond
 	narrowSharedTime = 2850 * time.Nanosecond // what comes on top of the last
 
-	wideRoundTime = 31300 * time.Nanosecond // of a tile on every multiprocessor
+	wideRoundTime = 29500 * time.Nanosecond // of a tile on every multiprocessor
 
 	classicAloneTime = 3000 * time.Nanosecond // of one ciphertext on a multiprocessor
 	classicPairTime  = 4750 * time.Nanosecond // of two
@@ -54,23 +62,35 @@ const (
 	keyswitchLookupTime = 160 * time.Nanosecond
 )
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 func (s schedule) narrowWidth() int { return min(narrowLimit, s.multiprocessors) }
 
 func (s schedule) wideWidth() int { return tile * s.multiprocessors }
 
-// wideCount returns how many of count ciphertexts take the wide kernel: whole
-// rounds, and the rest too if narrow launches would take longer than a round.
-func (s schedule) wideCount(count int) int {
-	if !s.hopper {
-		return 0
+// takesWide reports whether narrow launches would take longer than a wide round.
+func (s schedule) takesWide(count int) bool { return s.hopper && s.narrowTime(count) > wideRoundTime }
+
+// wideShape returns how many of count ciphertexts are rotated whole, into how many
+// legs the others are cut, and the time of it all in steps. Those others are the
+// last full round and what is left over.
+func (s schedule) wideShape(count, steps int) (whole, legs int, length float64) {
+	rounds := max(count/s.wideWidth()-1, 0)
+	if legs, length = s.cut(device.CeilDiv(count, tile)-rounds*s.multiprocessors, steps, legStartSteps); legs == 1 || count <= s.wideWidth() {
+		return count, 1, float64(device.CeilDiv(count, s.wideWidth()) * steps)
 	}
-	rest := count % s.wideWidth()
-	if s.narrowTime(rest) > wideRoundTime {
-		return count
+	return rounds * s.wideWidth(), legs, float64(rounds*steps) + length
+}
+
+// cut returns into how many parts jobs of some steps are best cut, when each
+// multiprocessor takes a part at a time, and the time that gives in steps. start is
+// what a part costs beyond its steps.
+func (s schedule) cut(jobs, steps int, start float64) (parts int, length float64) {
+	for n := 1; n <= min(steps, maxParts); n++ {
+		turns := device.CeilDiv(jobs*n, s.multiprocessors)
+		if t := float64(turns)*(float64(steps)/float64(n)+start) - start; n == 1 || t < length {
+			parts, length = n, t
+		}
 	}
-	return count - rest
+	return parts, length
 }
 
 // narrowTime is that of full launches, and one for the rest. That measures no
@@ -107,28 +127,34 @@ func (s schedule) narrowShape(count int) narrowShape {
 	return shape
 }
 
-// squashBytes is the accumulator of one squashing block.
-const squashBytes = 3 * scheme.N * 16
+const (
+	restingBytes = 2 * scheme.N * 4  // the digits of a ciphertext between two legs
+	squashBytes  = 3 * scheme.N * 16 // the accumulator of a squashing block
+)
 
 func (l *layout) Scratch(count int) int {
-	switch l.method() {
-	case switching:
-		return ceilDiv(min(count, keyswitchBatch), tile) * tile * l.shape.Rows()
-	case multiBit:
-		return countersBytes + min(ringBytes, min(count, narrowLimit)*maxRingDepth*bundleBytes)
-	case squashing:
+	switch l.shape.Method() {
+	case scheme.BySwitching:
+		return device.CeilDiv(min(count, keyswitchBatch), tile) * tile * l.shape.Rows()
+	case scheme.ByMultiBit:
+		bytes := min(ringBytes, min(count, narrowLimit)*maxRingDepth*bundleBytes)
+		if l.hopper && count > l.wideWidth() {
+			bytes = max(bytes, 2*l.wideWidth()*restingBytes)
+		}
+		return countersBytes + bytes
+	case scheme.BySquashing:
 		return min(count, l.multiprocessors) * squashBytes
 	}
 	return 0
 }
 
 func (l *layout) Width() int {
-	switch m := l.method(); {
-	case m == squashing:
+	switch m := l.shape.Method(); {
+	case m == scheme.BySquashing:
 		return l.multiprocessors
-	case m == classic:
+	case m == scheme.ByClassic:
 		return 2 * l.multiprocessors
-	case m == multiBit && !l.hopper:
+	case m == scheme.ByMultiBit && !l.hopper:
 		return l.narrowWidth()
 	}
 	return l.wideWidth()
@@ -137,15 +163,18 @@ func (l *layout) Width() int {
 // Cost takes every card for an H200 with its own number of multiprocessors.
 func (l *layout) Cost(count int) time.Duration {
 	var step time.Duration
-	switch turns := time.Duration(ceilDiv(count, l.multiprocessors)); l.method() {
-	case switching:
+	switch turns := time.Duration(device.CeilDiv(count, l.multiprocessors)); l.shape.Method() {
+	case scheme.BySwitching:
 		return keyswitchBaseTime + time.Duration(count)*keyswitchLookupTime
-	case multiBit:
-		wide := l.wideCount(count)
-		step = time.Duration(ceilDiv(wide, l.wideWidth()))*wideRoundTime + l.narrowTime(count-wide)
-	case classic:
+	case scheme.ByMultiBit:
+		if l.takesWide(count) {
+			_, _, length := l.wideShape(count, l.shape.Steps())
+			return time.Duration(length * float64(wideRoundTime))
+		}
+		step = l.narrowTime(count)
+	case scheme.ByClassic:
 		step = turns/2*classicPairTime + turns%2*classicAloneTime
-	case squashing:
+	case scheme.BySquashing:
 		step = turns * squashMultiBitTime
 		if l.shape.GroupBits == 1 {
 			step = turns * squashClassicTime

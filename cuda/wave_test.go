@@ -54,6 +54,7 @@ func TestWavesKeepTheRules(t *testing.T) {
 		"combine":              unsafe.Sizeof(combineArgs{}),
 		"decompose":            unsafe.Sizeof(keyswitchArgs{}),
 		"keyswitch":            unsafe.Sizeof(keyswitchArgs{}),
+		"keyswitchPortable":    unsafe.Sizeof(keyswitchArgs{}),
 		"rotateNarrow":         unsafe.Sizeof(rotateArgs{}),
 		"rotateNarrowPortable": unsafe.Sizeof(rotateArgs{}),
 		"rotateWide":           unsafe.Sizeof(rotateArgs{}),

@@ -20,7 +20,7 @@ cd "$here"
 "$nvcc" -ccbin g++ -std=c++17 -O3 -fmad=false -fatbin --no-compress \
 	-Werror all-warnings -Xptxas -v \
 	-gencode arch=compute_80,code=sm_80 \
-	-gencode arch=compute_90,code=sm_90 \
+	-gencode arch=compute_90a,code=sm_90a \
 	-gencode arch=compute_80,code=compute_80 \
 	-o "$out/kernels.fatbin" kernels.cu
 {

@@ -38,9 +38,7 @@ INLINE void run(const RotateArgs &args) {
 
     // The key lies as [step][half][frequency][entry][thread].
     const double2 *const matrices = args.key + u64(step) * 4 * Points + threadIdx.x;
-#if __CUDA_ARCH__ >= 900
-    if (threadIdx.x == 0 && step + 2 < args.steps) asm volatile("cp.async.bulk.prefetch.L2.global [%0], 65536;" ::"l"(matrices + 8 * Points));
-#endif
+    if (threadIdx.x == 0 && step + 2 < args.steps) prefetch(matrices + 8 * Points, 4 * Points * sizeof(double2));
     double2 key[2][16];
     UNROLL for (int i = 0; i < 16; i++) key[0][i] = __ldg(matrices + i * Rotor::Threads);
 

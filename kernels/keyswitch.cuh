@@ -1,122 +1,155 @@
-// The keyswitch, as an exact matrix product on the int8 tensor cores:
+// The second half of a keyswitch, an exact matrix product on the int8 tensor cores:
 // digits (ciphertexts × rows) times the key (rows × columns), modulo 2^32.
 //
-// Both factors lie in memory as the fragments of mma.m16n8k32, in slabs of 64
-// rows, so every load is 16 bytes a lane and 512 contiguous bytes a warp. With
-// g = lane / 4 and t = lane % 4, a lane's 16 bytes of
+// Block (x, y, z) owns 16 tiles of ciphertexts (x), four strips of 16 columns (y)
+// and a share of the slabs (z); a warp owns 8 tiles of one strip, and two take
+// turns to fetch. A thread sums each byte of the key apart, which cannot overflow,
+// and joins the four at the end. Blocks that share a result subtract from it
+// atomically, and integer sums do not depend on the order.
 //
-//   digits[tile][slab][lane]  are rows 16t to 16t+15 of ciphertext g;
-//   key[slab][strip][half][byte][lane]  are that byte of rows 16t + 8·half on,
-//     four rows a word: the first four of column g, then of column g+8, then
-//     the next four of each. A strip is 16 columns.
+// The key lies as the fragments of mma.m16n8k32. With g = lane / 4 and t = lane % 4,
+// key[slab][strip][half][byte][lane] is that byte of four rows from 32·half + 4t on:
+// in column g, in column g+8, and then the same 16 rows further.
 #pragma once
+#include "decompose.cuh"
 #include "sync.cuh"
 
-constexpr int SlabRows = 64;
-constexpr int StripColumns = 16;
-constexpr int MaxLevels = 30;
+namespace switching {
 
-struct KeyswitchArgs {
-  Sums src;
-  const uint4 *key;
-  uint4 *digits;
-  u32 *dst;
-  int count;
-  int dimension;  // n, which is the column of the body
-  int columns;    // the words of a result, padding included
-  int baseLog, levels;
-  int slabsPerBlock;
+constexpr int Strips = 4, WarpTiles = 8, BlockTiles = 2 * WarpTiles;
+constexpr int Threads = 2 * Strips * 32;
+
+// A stage is a block's part of one slab. Consumer cards have room for four.
+template <Path P>
+struct Shared {
+  static constexpr int Stages = P == Hopper ? 8 : 4;
+  uint4 keys[Stages][Strips][8][32], digits[Stages][BlockTiles][32];
+  Signal filled[Stages], emptied[Stages];
 };
 
-// decomposeWord is decompose of internal/scheme/keyswitch.go.
-INLINE void decomposeWord(signed char *digits, u64 x, int baseLog, int levels) {
-  const int bits = baseLog * levels, base = 1 << baseLog;
-  const u32 top = x >> (63 - bits);
-  const int roundedUp = top & 1;
-  int v = ((top >> 1) + roundedUp) & ((1 << bits) - 1);
-  if (v + roundedUp > 1 << (bits - 1)) v -= 1 << bits;
-  for (int level = 0; level < levels; level++) {
-    const int d = v & (base - 1);
-    v >>= baseLog;
-    const int carry = d + (v >> (baseLog - 1) & 1) > base / 2;
-    digits[level] = d - carry * base;
-    v += carry;
-  }
-}
+using ByteSums = int[4][WarpTiles][4];  // by byte of the key, tile and place in a fragment
 
-// decompose forms the linear combinations, cuts their masks into digits, and
-// sets each result to (0, body).
-//
-// Block (x, y) owns 256 mask words of ciphertext x, and a thread one of them.
-extern "C" __global__ __launch_bounds__(256) void decompose(const KeyswitchArgs args) {
-  __shared__ uint4 staged[256 * MaxLevels / 16];
-  const int ct = blockIdx.x, j = blockIdx.y * 256 + threadIdx.x;
-  decomposeWord(reinterpret_cast<signed char *>(staged) + threadIdx.x * args.levels, args.src.word(ct, j),
-                args.baseLog, args.levels);
-  for (int column = j; column < args.columns; column += N)
-    args.dst[u64(ct) * args.columns + column] =
-        column == args.dimension ? (args.src.word(ct, N) + (1ull << 31)) >> 32 : 0;
-  __syncthreads();
+// multiply starts to add a warp's part of one slab to its sums.
+template <Path P>
+INLINE void multiply(ByteSums &sums, const uint4 (&keys)[8][32], const uint4 (*digits)[32]);
 
-  const int slabs = N * args.levels / SlabRows, runs = 256 * args.levels / 16;
-  for (int i = threadIdx.x; i < runs; i += 256) {
-    const int run = blockIdx.y * runs + i;
-    args.digits[(ct / Tile * slabs + run / 4) * 32 + ct % Tile * 4 + run % 4] = staged[i];
-  }
-}
-
-INLINE void mmaBytes(int (&sum)[4], uint4 key, u32 digits0, u32 digits1) {
-  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2]), "+r"(sum[3])
-      : "r"(key.x), "r"(key.y), "r"(key.z), "r"(key.w), "r"(digits0), "r"(digits1));
-}
-
-// keyswitch subtracts the product from the results.
-//
-// Block (x, y, z) owns 64 ciphertexts (x), four strips (y) and a range of slabs
-// (z); a warp owns one strip. A thread sums each byte of the key apart, which
-// cannot overflow, and joins the four at the end. Blocks that share a result add
-// to it atomically, and integer sums do not depend on the order.
-extern "C" __global__ __launch_bounds__(128, 2) void keyswitch(const KeyswitchArgs args) {
-  constexpr int Tiles = 8;
-  const int lane = threadIdx.x % 32, strip = blockIdx.y * 4 + threadIdx.x / 32;
-  const int strips = args.columns / StripColumns, slabs = N * args.levels / SlabRows;
-  const int firstCt = blockIdx.x * Tiles * Tile, lastTile = (args.count - firstCt - 1) / Tile;
-  const int begin = blockIdx.z * args.slabsPerBlock, end = min(begin + args.slabsPerBlock, slabs);
-
-  // A slab is copied while the one before is multiplied. A warp brings its own
-  // strip, and two of the tiles that all four use.
-  __shared__ uint4 keys[2][4][8][32], digits[2][Tiles][32];
-  const int warp = threadIdx.x / 32;
-  const auto fetch = [&](int slab) {
-    const uint4 *key = args.key + (slab * strips + min(strip, strips - 1)) * 256 + lane;
-    UNROLL for (int i = 0; i < 8; i++) copyAsync(&keys[slab % 2][warp][i][lane], key + i * 32);
-    UNROLL for (int tile = warp; tile < Tiles; tile += 4)
-      copyAsync(&digits[slab % 2][tile][lane], args.digits + ((blockIdx.x * Tiles + min(tile, lastTile)) * slabs + slab) * 32 + lane);
-  };
-
-  int sums[Tiles][4][4] = {};
-  fetch(begin);
-#pragma unroll 1
-  for (int slab = begin; slab < end; slab++) {
-    awaitCopies();
-    __syncthreads();
-    if (slab + 1 < end) fetch(slab + 1);
-    uint4 d[Tiles];
-    UNROLL for (int tile = 0; tile < Tiles; tile++) d[tile] = digits[slab % 2][tile][lane];
-    UNROLL for (int i = 0; i < 8; i++) {
-      const uint4 key = keys[slab % 2][warp][i][lane];
-      UNROLL for (int tile = 0; tile < Tiles; tile++) mmaBytes(sums[tile][i % 4], key, i < 4 ? d[tile].x : d[tile].z, i < 4 ? d[tile].y : d[tile].w);
+template <>
+INLINE void multiply<Portable>(ByteSums &sums, const uint4 (&keys)[8][32], const uint4 (*digits)[32]) {
+  const int lane = threadIdx.x % 32;
+  u32 d[WarpTiles][4];
+  UNROLL for (int tile = 0; tile < WarpTiles; tile++)
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(d[tile][0]), "=r"(d[tile][1]), "=r"(d[tile][2]), "=r"(d[tile][3])
+                 : "r"(sharedAddress(&digits[tile][lane]))
+                 : "memory");
+  UNROLL for (int i = 0; i < 8; i++) {
+    const uint4 key = keys[i][lane];
+    UNROLL for (int tile = 0; tile < WarpTiles; tile++) {
+      int(&s)[4] = sums[i % 4][tile];
+      asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+          : "+r"(s[0]), "+r"(s[1]), "+r"(s[2]), "+r"(s[3])
+          : "r"(key.x), "r"(key.y), "r"(key.z), "r"(key.w), "r"(d[tile][i / 4 * 2]), "r"(d[tile][i / 4 * 2 + 1]));
     }
   }
-  if (strip >= strips) return;
+}
 
-  UNROLL for (int tile = 0; tile < Tiles; tile++) {
+#if __CUDA_ARCH__ >= 900
+// Here the four warps of the strips multiply together, at twice the rate, and the
+// instruction reads the digits itself.
+template <>
+INLINE void multiply<Hopper>(ByteSums &sums, const uint4 (&keys)[8][32], const uint4 (*digits)[32]) {
+  uint4 key[8];
+  UNROLL for (int i = 0; i < 8; i++) key[i] = keys[i][threadIdx.x % 32];
+
+  // In units of 16 bytes: the start, and how far it is to the next run and tile.
+  const u64 descriptor = sharedAddress(digits) / 16 % (1 << 14) | Tile << 16 | u64(32) << 32;
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  UNROLL for (int i = 0; i < 8; i++) {
+#define TILE(n) "+r"(sums[i % 4][n][0]), "+r"(sums[i % 4][n][1]), "+r"(sums[i % 4][n][2]), "+r"(sums[i % 4][n][3])
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n64k32.s32.u8.s8 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,"
+        "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36, 1;"
+        : TILE(0), TILE(1), TILE(2), TILE(3), TILE(4), TILE(5), TILE(6), TILE(7)
+        : "r"(key[i].x), "r"(key[i].y), "r"(key[i].z), "r"(key[i].w), "l"(descriptor + i / 4 * 2 * Tile));
+#undef TILE
+  }
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+#endif
+
+// settle returns once multiply is done with the sums and the stage.
+template <Path P>
+INLINE void settle(ByteSums &sums) {
+  if constexpr (P == Hopper) {
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+
+    // The compiler must not read the sums before that wait.
+    UNROLL for (int i = 0; i < 16 * WarpTiles; i++) asm volatile("" : "+r"(sums[i / 32][i / 4 % WarpTiles][i % 4]));
+  }
+}
+
+// fetch copies a slab, the block's number i, to its stage. What is past the last
+// strip or tile stays unset, and goes into no result.
+template <Path P>
+INLINE void fetch(const KeyswitchArgs &args, Shared<P> &shared, int slab, int i) {
+  constexpr int Stages = Shared<P>::Stages;
+  const int strips = args.columns / StripColumns, firstStrip = blockIdx.y * Strips, firstTile = blockIdx.x * BlockTiles;
+  const int stage = i % Stages;
+  if (i >= Stages) shared.emptied[stage].wait(i / Stages - 1);
+  Copy<P>::start(shared.keys[stage], args.key + (slab * strips + firstStrip) * 256, min(Strips, strips - firstStrip) * 256, shared.filled[stage]);
+  Copy<P>::start(shared.digits[stage], args.tile(slab, firstTile), min(BlockTiles, args.tiles() - firstTile) * 32, shared.filled[stage]);
+}
+
+template <Path P>
+INLINE void run(const KeyswitchArgs &args) {
+  // The stage that is refilled was used two slabs ago, so the warps need not keep pace.
+  constexpr int Stages = Shared<P>::Stages, Ahead = Stages - 2;
+  extern __shared__ __align__(128) u8 memory[];
+  auto &shared = *reinterpret_cast<Shared<P> *>(memory);
+  if (threadIdx.x < Stages) shared.filled[threadIdx.x].init(2 * Copy<P>::Arrivals), shared.emptied[threadIdx.x].init(Threads);
+  syncSignals();
+
+  const int allSlabs = N * args.levels / SlabRows;
+  const int firstSlab = allSlabs * blockIdx.z / gridDim.z, slabs = allSlabs * (blockIdx.z + 1) / gridDim.z - firstSlab;
+  const int lane = threadIdx.x % 32, warp = warpNumber();
+  const int ownTile = warp / Strips * WarpTiles, firstCt = (blockIdx.x * BlockTiles + ownTile) * Tile;
+  const int strip = blockIdx.y * Strips + warp % Strips;
+  const auto feed = [&](int i) {
+    if (warp == i % 2 * Strips && i < slabs) fetch<P>(args, shared, firstSlab + i, i);
+  };
+#pragma unroll 1
+  for (int i = 0; i < Ahead; i++) feed(i);
+
+  ByteSums sums = {};
+#pragma unroll 1
+  for (int i = 0; i < slabs; i++) {
+    const int stage = i % Stages;
+    shared.filled[stage].wait(i / Stages);
+    if (firstCt < args.count) multiply<P>(sums, shared.keys[stage][warp % Strips], shared.digits[stage] + ownTile);
+    feed(i + Ahead);
+    settle<P>(sums);
+    shared.emptied[stage].arrive();
+  }
+  if (strip * StripColumns >= args.columns) return;
+
+  UNROLL for (int tile = 0; tile < WarpTiles; tile++) {
     UNROLL for (int i = 0; i < 4; i++) {
       const int ct = firstCt + tile * Tile + lane % 4 * 2 + i % 2, column = strip * StripColumns + lane / 4 + i / 2 * 8;
       u32 word = 0;
-      UNROLL for (int byte = 0; byte < 4; byte++) word += u32(sums[tile][byte][i]) << 8 * byte;
+      UNROLL for (int byte = 0; byte < 4; byte++) word += u32(sums[byte][tile][i]) << 8 * byte;
       if (ct < args.count) atomicSub(args.dst + u64(ct) * args.columns + column, word);
     }
   }
+}
+
+}  // namespace switching
+
+extern "C" __global__ __launch_bounds__(switching::Threads, 1) void keyswitchPortable(const KeyswitchArgs args) { switching::run<Portable>(args); }
+
+extern "C" __global__ __launch_bounds__(switching::Threads, 1) void keyswitch(const KeyswitchArgs args) {
+#if __CUDA_ARCH__ >= 900
+  switching::run<Hopper>(args);
+#else
+  __trap();
+#endif
 }

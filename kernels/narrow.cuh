@@ -30,7 +30,6 @@ struct Shared;
 
 template <>
 struct Shared<Hopper> {
-  using Copy = BulkCopy;
   static constexpr int Stages = 2;
   double2 bundle[Stages][BundleEntries];
   Rotor::Exchange exchange;
@@ -43,7 +42,6 @@ struct Shared<Hopper> {
 // the roots through L1.
 template <>
 struct Shared<Portable> {
-  using Copy = LaneCopy;
   static constexpr int Stages = 1;
   double2 bundle[Stages][BundleEntries];
   Rotor::Exchange exchange;
@@ -63,7 +61,7 @@ struct Cursor {
   INLINE void advance(const RotateArgs &args) {
     if (++place == args.depth) place = 0, lap++;
   }
-  INLINE double2 *bundle(const RotateArgs &args, int ct) const { return args.ring + (place * args.count + ct) * BundleEntries; }
+  INLINE double2 *bundle(const RotateArgs &args, int ct) const { return static_cast<double2 *>(args.scratch) + (place * args.count + ct) * BundleEntries; }
   INLINE u32 *builds(const RotateArgs &args) const { return args.counters + place * 64; }
   INLINE u32 *fetches(const RotateArgs &args) const { return builds(args) + 32; }
 };
@@ -102,11 +100,32 @@ INLINE void fetch(const RotateArgs &args, Shared<P> &shared) {
     const int stage = step % Shared<P>::Stages, phase = step / Shared<P>::Stages;
     await(cursor.builds(args), (cursor.lap + 1) * buildingBlocks);
     if (phase > 0) shared.emptied[stage].wait(phase - 1);
-    Shared<P>::Copy::start(shared.bundle[stage], cursor.bundle(args, blockIdx.x), BundleEntries, shared.filled[stage]);
+    Copy<P>::seeWrites();
+    Copy<P>::start(shared.bundle[stage], cursor.bundle(args, blockIdx.x), BundleEntries, shared.filled[stage]);
     shared.filled[stage].wait(phase);
     acknowledge(cursor.fetches(args));
   }
 }
+
+// Roots are a thread's four monomials, as they come from the first quadrant.
+struct Roots {
+  double2 of[4];
+
+  INLINE Roots(const double2 *root, const Degrees &degrees, u32 exponent) {
+    UNROLL for (int j = 0; j < 4; j++)
+      of[j] = *reinterpret_cast<const double2 *>(reinterpret_cast<const u8 *>(root) + degrees.of[j] * (16 * exponent) % (16 * Points));
+  }
+
+  // monomials turns them to their own quadrants.
+  INLINE Monomials monomials(const Degrees &degrees, u32 exponent) const {
+    Monomials turned;
+    UNROLL for (int j = 0; j < 4; j++) {
+      const u32 quadrant = degrees.of[j] * (exponent << SwitchShift);
+      turned.of[j] = negateIf(timesIIf(of[j], quadrant & 1 << 30), quadrant);
+    }
+    return turned;
+  }
+};
 
 // build makes the block's quads of every bundle. With fewer quads than warps,
 // the warps that share a quad deal out the tiles.
@@ -144,23 +163,24 @@ INLINE void build(const RotateArgs &args, Shared<P> &shared, int firstQuad) {
       const bool more = quad + quadStride < end;
       loadQuad(more ? step : nextStep, more ? quad + quadStride : begin);
 
-      double2 *const dst = cursor.bundle(args, lane / 4) + bundleIndex(Rotor::owner(quad), Rotor::halfOf(quad), lane % 4);
+      const int inTransform = __brev(quad) >> 24;
+      double2 *const dst = cursor.bundle(args, lane / 4) + bundleIndex(Rotor::owner(inTransform), Rotor::halfOf(inTransform), lane % 4);
       const u32 exponent = quadExponent(quad);
       Degrees nextDegrees(shared.group[firstCt + lane / 4]);
       Roots roots(root, nextDegrees, exponent);
 #pragma unroll 1
       for (int ct = firstCt; ct < args.count; ct += sharers * Tile) {
         const Degrees degrees = nextDegrees;
-        Monomials monomials(roots, degrees, exponent);
+        Monomials monomials = roots.monomials(degrees, exponent);
         nextDegrees = Degrees(shared.group[(ct + sharers * Tile + lane / 4) % MaxCount]);
-        double2 entries[4];
+        BundleSums sums[4];
         UNROLL for (int f = 0; f < 4; f++) {
-          entries[f] = bundleEntry<P>(monomials, key[f]);
+          sums[f] = bundleSums<P>(monomials, key[f]);
           if (f == 0) roots = Roots(root, nextDegrees, exponent);
           monomials.advance(degrees, f);
         }
         if (ct + lane / 4 < args.count) {
-          UNROLL for (int f = 0; f < 4; f++) __stcg(dst + ct * BundleEntries + f * FrequencyStride, entries[f]);
+          UNROLL for (int f = 0; f < 4; f++) __stcg(dst + ct * BundleEntries + f * FrequencyStride, sums[f].entry());
         }
       }
     }
@@ -192,16 +212,12 @@ INLINE void run(const RotateArgs &args) {
   const bool rotates = blockIdx.x < args.count, builds = firstQuad >= 0 && firstQuad < Quads;
 
   if (threadIdx.x < Shared<P>::Stages) {
-    shared.filled[threadIdx.x].init(Shared<P>::Copy::Arrivals);
+    shared.filled[threadIdx.x].init(Copy<P>::Arrivals);
     shared.emptied[threadIdx.x].init(Rotors);
   }
-#if __CUDA_ARCH__ >= 900
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");  // the copy engine reads the signals
-#endif
-  __syncthreads();
+  syncSignals();
 
-  // The shuffle shows the compiler that a warp takes one branch.
-  const int role = __shfl_sync(~0u, int(threadIdx.x) / 32, 0) - Rotors / 32;
+  const int role = warpNumber() - Rotors / 32;
   if (role < 0) {
     if (rotates) rotate(args, shared);
   } else if (role < BuilderWarps) {

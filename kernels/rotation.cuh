@@ -25,12 +25,12 @@ struct RotateArgs {
   int count, steps, smallWords;
   int baseLog, levels;
 
-  // The rest is for the narrow schedule, except that squashing keeps its
-  // accumulators at ring.
-  int depth;          // steps that the ring holds
-  int firstProducer;  // the first block that builds bundles
-  int quadsPerBlock;
-  double2 *ring;
+  int legs;           // wide: the parts that a rotation is cut into
+  int depth;          // narrow: steps that the ring holds
+  int firstProducer;  // narrow: the first block that builds bundles
+  int quadsPerBlock;  // narrow
+
+  void *scratch;  // the narrow ring, or accumulators between legs or of squashing
   u32 *counters;
 
   // group returns the four mask words of ciphertext ct that one step consumes.
@@ -74,7 +74,9 @@ INLINE void start(double2 (&v)[Count], const RotateArgs &args, int ct, int poly,
 template <int Bits>
 INLINE double signedValue(u32 x) {
   constexpr u32 Half = 1 << (Bits - 1);
-  return __hiloint2double(0x43300000, (x & (2 * Half - 1)) ^ Half) - (0x1p52 + Half);
+  u32 biased;  // masked and flipped, for which the compiler would take two instructions
+  asm("lop3.b32 %0, %1, %2, %3, 0x6a;" : "=r"(biased) : "r"(x), "n"(2 * Half - 1), "n"(Half));
+  return __hiloint2double(0x43300000, biased) - (0x1p52 + Half);
 }
 
 // digit rounds y to an integer in [-2^21, 2^21), modulo 2^22.

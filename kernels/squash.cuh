@@ -142,7 +142,7 @@ template <bool Classic>
 INLINE void run(const RotateArgs &args) {
   extern __shared__ __align__(128) u8 memory[];
   auto &shared = *reinterpret_cast<Shared *>(memory);
-  auto &acc = reinterpret_cast<Accumulator *>(args.ring)[blockIdx.x];
+  auto &acc = reinterpret_cast<Accumulator *>(args.scratch)[blockIdx.x];
   for (int j = threadIdx.x; j < N; j += Threads) shared.root.part[j] = reinterpret_cast<const Constants *>(args.constants)->root.part[j];
 
   for (int ct = blockIdx.x; ct < args.count; ct += gridDim.x) {

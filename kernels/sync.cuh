@@ -2,6 +2,10 @@
 #pragma once
 #include "wave.cuh"
 
+// warpNumber is that of the calling warp in its block. The shuffle shows the
+// compiler that all lanes take the same branches on it.
+INLINE int warpNumber() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
+
 // A Barrier is a named barrier for a given number of threads, in whole warps.
 struct Barrier {
   int id, threads;
@@ -34,13 +38,13 @@ INLINE void await(const u32 *counter, u32 target) {
 
 INLINE u32 sharedAddress(const void *p) { return __cvta_generic_to_shared(p); }
 
-// copyAsync starts a copy of 16 bytes to shared memory, past L1.
-INLINE void copyAsync(void *dst, const void *src) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(dst)), "l"(src) : "memory");
+// prefetch asks for a range of device memory to be brought to L2, on cards that
+// have the copy engine for it.
+INLINE void prefetch(const void *src, int bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(src), "r"(bytes));
+#endif
 }
-
-// awaitCopies returns once those of the calling thread have landed.
-INLINE void awaitCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // A Signal is a barrier in shared memory that some threads arrive at and others
 // wait for. Each time that all have arrived, one phase is complete.
@@ -71,16 +75,28 @@ class Signal {
   }
 };
 
-// Each kind of copy is made by a warp, and completes a phase of a signal with that
-// many Arrivals. It bypasses L1, which other blocks' writes do not update.
+// syncSignals is the barrier after a block has set up its signals. The copy engine
+// reads them too.
+INLINE void syncSignals() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+  __syncthreads();
+}
 
-// BulkCopy uses Hopper's copy engine.
-struct BulkCopy {
+// A Copy brings count units of 16 bytes to shared memory. It is made by a warp, and
+// gives a signal that many Arrivals. It bypasses L1, which other blocks' writes do
+// not update.
+template <Path P>
+struct Copy;
+
+// Hopper has a copy engine.
+template <>
+struct Copy<Hopper> {
   static constexpr int Arrivals = 1;
 
-  static INLINE void start(double2 *dst, const double2 *src, int count, Signal &landed) {
+  static INLINE void start(void *dst, const void *src, int count, Signal &landed) {
     if (threadIdx.x % 32 == 0) {
-      asm volatile("fence.proxy.async.global;" ::: "memory");
       asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(landed.address()), "r"(count * 16) : "memory");
       asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(sharedAddress(dst)),
                    "l"(src), "r"(count * 16), "r"(landed.address())
@@ -88,16 +104,22 @@ struct BulkCopy {
     }
     __syncwarp();
   }
+
+  // seeWrites comes first if other blocks of this launch wrote the source.
+  static INLINE void seeWrites() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
 };
 
-// LaneCopy moves 16 bytes a lane at a time.
-struct LaneCopy {
+// Elsewhere each lane moves a unit at a time.
+template <>
+struct Copy<Portable> {
   static constexpr int Arrivals = 32;
 
-  static INLINE void start(double2 *dst, const double2 *src, int count, Signal &landed) {
+  static INLINE void start(void *dst, const void *src, int count, Signal &landed) {
 #pragma unroll 8
-    for (int i = threadIdx.x % 32; i < count; i += 32) copyAsync(dst + i, src + i);
-    awaitCopies();
-    landed.arrive();
+    for (int i = threadIdx.x % 32; i < count; i += 32)
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(dst) + 16 * i), "l"(static_cast<const uint4 *>(src) + i) : "memory");
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(landed.address()) : "memory");
   }
+
+  static INLINE void seeWrites() {}
 };

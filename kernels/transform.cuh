@@ -11,6 +11,10 @@ INLINE double2 multiply(double2 a, double2 z) { return {fma(a.x, z.x, -a.y * z.y
 
 INLINE double2 add(double2 a, double2 b) { return {a.x + b.x, a.y + b.y}; }
 
+// reversed returns x with its bits, five at most, in the other order. Unlike
+// __brev it folds to a constant, as the index of a register must.
+INLINE constexpr int reversed(int x, int bits) { return ((x & 1) << 4 | (x & 2) << 2 | (x & 4) | (x & 8) >> 2 | (x & 16) >> 4) >> (5 - bits); }
+
 enum Direction { Forward, Inverse };
 
 template <Direction D>
@@ -35,15 +39,14 @@ INLINE int subtreeNode(int root, int i) {
   return ((root - 1) << depth) + 2 * i;
 }
 
-// pass runs a subtree of the given depth on 2^Stages points. Twiddle i is at
-// twiddles[i * Stride].
-template <Direction D, int Stages, int Stride = 1>
-INLINE void pass(double2 *v, const double2 *twiddles) {
+// pass runs a subtree of the given depth on 2^Stages points.
+template <Direction D, int Stages, class Twiddles>
+INLINE void pass(double2 *v, const Twiddles &twiddles) {
   UNROLL for (int turn = 0; turn < Stages; turn++) {
     const int stage = D == Forward ? turn : Stages - 1 - turn, half = 1 << (Stages - 1 - stage);
     UNROLL for (int b = 0; b < 1 << (Stages - 1); b++) {
       const int node = b / half, j = 2 * half * node + b % half;
-      const double2 w = twiddles[((1 << stage) + node) / 2 * Stride];
+      const double2 w = twiddles[((1 << stage) + node) / 2];
       butterfly<D>(v[j], v[j + half], node % 2 ? timesI(w) : w);
     }
   }

@@ -21,6 +21,9 @@ constexpr int Tile = 8;          // ciphertexts that share one matrix instructio
 #define UNROLL _Pragma("unroll")
 #define INLINE __device__ __forceinline__
 
+// A Path is a set of instructions: Hopper's, or those of every card from sm_80.
+enum Path { Hopper, Portable };
+
 struct Term {
   u32 slot;
   int coeff;

@@ -3,6 +3,7 @@ package cpu
 import (
 	"sync/atomic"
 
+	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
 	"github.com/radixlut/radixlut/internal/team"
 )
@@ -29,7 +30,7 @@ func (l layout) maxBatch() int {
 
 // inTeams reports whether the cores share the rotations of a launch.
 func (l layout) inTeams(count int) bool {
-	return l.vectorRotation() && l.shape.GroupBits > 1 && l.cores > 1 && count < fullBatch*l.cores
+	return l.level != nil && l.shape.Method() == scheme.ByMultiBit && l.cores > 1 && count < fullBatch*l.cores
 }
 
 // A batchFunc runs rotations [first, end), with scratch for just their
@@ -44,8 +45,8 @@ func (l layout) batches(count int, scratch []byte, do batchFunc) {
 		return
 	}
 	cores, bytes := min(count, l.cores), l.scratchBytes()
-	batches := cores * ceilDiv(count, cores*l.maxBatch())
-	room := ceilDiv(count, batches) * bytes
+	batches := cores * device.CeilDiv(count, cores*l.maxBatch())
+	room := device.CeilDiv(count, batches) * bytes
 	var next atomic.Int64
 	scheme.Parallel(cores, func(core int) {
 		for i := int(next.Add(1)) - 1; i < batches; i = int(next.Add(1)) - 1 {
@@ -57,7 +58,7 @@ func (l layout) batches(count int, scratch []byte, do batchFunc) {
 
 // teams gives one batch to each team, and calls do on each of its cores.
 func (l layout) teams(count int, scratch []byte, do batchFunc) {
-	teams := make([]*team.Team, min(ceilDiv(l.cores, maxTeam), count))
+	teams := make([]*team.Team, min(device.CeilDiv(l.cores, maxTeam), count))
 	size, bytes := min(l.cores/len(teams), maxTeam), l.scratchBytes()
 	for i := range teams {
 		teams[i] = team.New(size, scheme.MultiBitLoops(l.shape)+2) // one to start and one to extract

@@ -3,12 +3,13 @@ package cpu
 import (
 	"time"
 
+	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/scheme"
 )
 
-// A speed is the bytes of each kind of key that one core works through in a
-// microsecond, for one lookup of a full batch.
-type speed struct{ keyswitch, multiBit, classic, squashing int }
+// A speed is the bytes of a key that one core works through in a microsecond, for
+// one lookup of a full batch.
+type speed [scheme.BySquashing + 1]int // by method
 
 // speeds are those of a Zen 5 core. The workers of a group are
 // alike, so only their order of magnitude matters elsewhere.
@@ -26,22 +27,12 @@ func (l layout) Cost(count int) time.Duration {
 	if count == 0 {
 		return 0
 	}
-	speed := speeds[l.level.String()]
-	rate := speed.multiBit
-	switch {
-	case l.shape.Kind == scheme.Switches:
-		rate = speed.keyswitch
-	case l.shape.Limbs == 2:
-		rate = speed.squashing
-	case l.shape.GroupBits == 1:
-		rate = speed.classic
-	}
-
+	rate := speeds[l.level.String()][l.shape.Method()]
 	pieces, bytes := l.shape.Pieces()
 	key := time.Duration(pieces) * time.Duration(bytes) * time.Microsecond
 	lookup, pass := key/time.Duration(rate), key/memorySpeed
 	if l.shape.Kind == scheme.Switches || l.inTeams(count) {
 		return max(time.Duration(count)*lookup/time.Duration(l.cores), pass/time.Duration(min(l.cores, maxTeam)))
 	}
-	return max(time.Duration(ceilDiv(count, l.cores))*lookup, pass)
+	return max(time.Duration(device.CeilDiv(count, l.cores))*lookup, pass)
 }

@@ -78,7 +78,7 @@ func matchScheme[A any, P accumulator[A]](t *testing.T, set params.Set) {
 			w.Terms = append(w.Terms, term)
 		}
 		small, acc := make([]uint32, shape.SmallWords), P(new(A))
-		scheme.SwitchKeys(keys[0].Shape, small, combined, rows)
+		scheme.SwitchKeys(simd.Active(), keys[0].Shape, small, combined, rows, 0, scheme.Stretches)
 		acc.Start(shape, table, small)
 		for step := range shape.Steps() {
 			acc.Step(shape, steps[step*len(steps)/shape.Steps():], small, step)

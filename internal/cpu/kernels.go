@@ -18,7 +18,7 @@ func combine(l *device.Combine) func() {
 	sums, terms, slots := view[device.Sum](l.Sums)[:l.Count], view[device.Term](l.Terms), view[uint32](l.Slots)
 	return func() {
 		const grain = 16 // a block alone is not worth a goroutine
-		scheme.Parallel(ceilDiv(len(sums), grain), func(part int) {
+		scheme.Parallel(device.CeilDiv(len(sums), grain), func(part int) {
 			for i := part * grain; i < min((part+1)*grain, len(sums)); i++ {
 				form(dst[slots[i]][:], src, sums[i], terms)
 			}
@@ -43,9 +43,9 @@ func keyswitch(l *device.Keyswitch) func() {
 	dst, src, scratch := view[uint32](l.Dst), view[block](l.Src), view[byte](l.Scratch)
 	sums, terms := view[device.Sum](l.Sums)[:l.Count], view[device.Term](l.Terms)
 	return func() {
-		batches := ceilDiv(len(sums), scheme.SwitchBatch)
-		parts := min(ceilDiv(tasksPerCore*layout.cores, batches), layout.cores, maxTeam)
-		most := ceilDiv(len(sums), batches)
+		batches := device.CeilDiv(len(sums), scheme.SwitchBatch)
+		parts := min(device.CeilDiv(tasksPerCore*layout.cores, batches), layout.cores, maxTeam)
+		most := device.CeilDiv(len(sums), batches)
 		var next atomic.Int64
 		var mu sync.Mutex
 		clear(dst[:len(sums)*width])
@@ -58,7 +58,7 @@ func keyswitch(l *device.Keyswitch) func() {
 					form(blocks[i*scheme.BlockWords:][:scheme.BlockWords], src, sum, terms)
 				}
 				from, to := team.Portion(scheme.Stretches, task%parts, parts)
-				scheme.SwitchStretches(layout.level, layout.shape, partial, blocks[:(end-first)*scheme.BlockWords], key, from, to)
+				scheme.SwitchKeys(layout.level, layout.shape, partial, blocks[:(end-first)*scheme.BlockWords], key, from, to)
 				mu.Lock()
 				for j, x := range partial[:(end-first)*width] {
 					dst[first*width+j] += x
@@ -73,12 +73,12 @@ func keyswitch(l *device.Keyswitch) func() {
 const tasksPerCore = 4
 
 func bootstrap(l *device.Bootstrap) func() {
-	switch s, level := l.Layout.Shape(), l.Layout.(layout).level; {
-	case s.Limbs == 2:
+	switch m, level := l.Layout.Shape().Method(), l.Layout.(layout).level; {
+	case m == scheme.BySquashing:
 		return rotate(l, inTurn[scheme.Squash])
-	case s.GroupBits == 1 && level == nil:
+	case m == scheme.ByClassic && level == nil:
 		return rotate(l, inTurn[scheme.Classic])
-	case s.GroupBits == 1:
+	case m == scheme.ByClassic:
 		return rotate(l, func(l layout, _ *team.Member, batch []scheme.Classic, key []float64, small []uint32) {
 			scheme.RotateClassic(l.level, l.shape, batch, key, small)
 		})

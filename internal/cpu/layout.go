@@ -31,17 +31,17 @@ func (l layout) Scratch(count int) int {
 	if l.shape.Kind == scheme.Switches {
 		return l.cores * min(count, scheme.SwitchBatch) * l.scratchBytes()
 	}
-	return min(count, l.cores) * min(ceilDiv(count, l.cores), l.maxBatch()) * l.scratchBytes()
+	return min(count, l.cores) * min(device.CeilDiv(count, l.cores), l.maxBatch()) * l.scratchBytes()
 }
 
 // scratchBytes is what one lookup needs: a block and its result, or an accumulator.
 func (l layout) scratchBytes() int {
-	switch {
-	case l.shape.Kind == scheme.Switches:
+	switch l.shape.Method() {
+	case scheme.BySwitching:
 		return (scheme.BlockBytes+63)&^63 + 4*l.shape.SmallWords
-	case l.shape.Limbs == 2:
+	case scheme.BySquashing:
 		return device.SizeOf[scheme.Squash]()
-	case l.shape.GroupBits == 1:
+	case scheme.ByClassic:
 		return device.SizeOf[scheme.Classic]()
 	}
 	return device.SizeOf[scheme.MultiBit]()
@@ -68,7 +68,8 @@ func (l layout) FillKey(dst []byte, key *scheme.Key, piece int) error {
 
 // vectorRotation reports whether whole rotations run in vector instructions.
 func (l layout) vectorRotation() bool {
-	return l.level != nil && l.shape.Kind == scheme.Rotates && l.shape.Limbs == 1
+	m := l.shape.Method()
+	return l.level != nil && (m == scheme.ByMultiBit || m == scheme.ByClassic)
 }
 
 // key returns the key at the start of a span.
@@ -76,5 +77,3 @@ func (l layout) key(s device.Span) []byte {
 	pieces, bytes := l.shape.Pieces()
 	return view[byte](s)[:pieces*bytes]
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

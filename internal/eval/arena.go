@@ -158,7 +158,7 @@ func (a *arena) wanted(j *job) int {
 	rows := 1
 	if j.batch != nil {
 		lanes := len(a.lane.engine.lanes)
-		rows = max(1, min((j.batch.rows+lanes-1)/lanes, a.lane.window(j.task)+1))
+		rows = max(1, min(device.CeilDiv(j.batch.rows, lanes), a.lane.window(j.task)+1))
 	}
 	size := int64(a.len()) + int64(rows+rows/8)*int64(j.slots)
 	if a.jobs > 0 {

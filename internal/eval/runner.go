@@ -47,7 +47,7 @@ func roundOf(l device.Layout) int {
 	if l.Shape().Part == scheme.Squashing {
 		return l.Width()
 	}
-	return l.Width() * min((wide+l.Width()-1)/l.Width(), most)
+	return l.Width() * min(device.CeilDiv(wide, l.Width()), most)
 }
 
 // prepare readies every lane for the steps of t. The first task to need a pipeline

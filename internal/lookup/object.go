@@ -137,7 +137,7 @@ func (o *Object) shrink() bool {
 
 // room returns the records that a worker can take, or return, in one piece.
 func (o *Object) room(member int) int {
-	return o.limits[member] * ((o.shape.Outputs + o.shape.Lookups - 1) / o.shape.Lookups)
+	return o.limits[member] * device.CeilDiv(o.shape.Outputs, o.shape.Lookups)
 }
 
 func (o *Object) mostRoom() int {

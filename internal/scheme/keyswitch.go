@@ -24,23 +24,19 @@ func (k *Key) ExpandSlab(dst []uint32, slab int) error {
 	return nil
 }
 
-// SwitchKeys switches each block of src to the small key, modulo 2³²: the result
-// is (0, b) - Σ digit·row. key holds every slab.
-func SwitchKeys(s Shape, dst []uint32, src []uint64, key []uint32) {
-	SwitchStretches(simd.Active(), s, dst, src, key, 0, Stretches)
-}
-
-// Stretches is the number of parts in which [SwitchStretches] takes a mask. Each
+// Stretches is the number of parts in which [SwitchKeys] takes a mask. Each
 // has a whole number of the groups of rows that a vector routine takes.
 const Stretches = N / simd.Rows
 
 // SwitchBatch blocks share one pass over a keyswitch key.
 const SwitchBatch = 16
 
-// SwitchStretches sets dst to the terms of [SwitchKeys] that come from stretches
-// [from, to) of each mask, the first of which brings the body. The arithmetic is
-// exact, so the terms can be added in any order.
-func SwitchStretches(l *simd.Level, s Shape, dst []uint32, src []uint64, key []uint32, from, to int) {
+// SwitchKeys switches each block of src to the small key, modulo 2³²: the result
+// is (0, b) - Σ digit·row. key holds every slab.
+//
+// dst gets only the terms from stretches [from, to) of each mask, the first of which
+// brings the body. The arithmetic is exact, so such parts can be added in any order.
+func SwitchKeys(l *simd.Level, s Shape, dst []uint32, src []uint64, key []uint32, from, to int) {
 	const maxLevels = 32
 	var digits [SwitchBatch][simd.Rows * maxLevels]int8
 	width, levels := s.SmallWords, s.Gadget.Levels

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/radixlut/radixlut/internal/simd"
 	"github.com/radixlut/radixlut/params"
 )
 
@@ -37,7 +38,7 @@ func switched(t testing.TB, key *Key, blocks []uint64) []uint32 {
 	rows := make([]uint32, slabs*bytes/4)
 	Parallel(slabs, func(slab int) { assert.NoError(t, key.ExpandSlab(rows[slab*bytes/4:], slab)) })
 	small := make([]uint32, len(blocks)/BlockWords*key.Shape.SmallWords)
-	SwitchKeys(key.Shape, small, blocks, rows)
+	SwitchKeys(simd.Active(), key.Shape, small, blocks, rows, 0, Stretches)
 	return small
 }
 

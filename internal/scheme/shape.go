@@ -105,6 +105,30 @@ type Shape struct {
 	GroupBits int
 }
 
+// A Method is the arithmetic that a device does with a key.
+type Method int
+
+// The methods of the parts that a device holds.
+const (
+	BySwitching Method = iota
+	ByMultiBit
+	ByClassic
+	BySquashing // of either group size
+)
+
+// Method returns that of a part that switches or rotates.
+func (s Shape) Method() Method {
+	switch {
+	case s.Kind == Switches:
+		return BySwitching
+	case s.Limbs == 2:
+		return BySquashing
+	case s.GroupBits == 1:
+		return ByClassic
+	}
+	return ByMultiBit
+}
+
 // ErrNoPart reports a key that was made without a part that is now needed.
 var ErrNoPart = errors.New("missing key")
 

@@ -110,8 +110,8 @@ func TestVectorKeyswitch(t *testing.T) {
 			key, blocks := filled(s.Rows()*s.SmallWords, random.Uint32), filled(count*BlockWords, random.Uint64)
 			copy(blocks, edges)
 			want, got := make([]uint32, count*s.SmallWords), filled(count*s.SmallWords, random.Uint32)
-			SwitchKeys(s, want, blocks, key)
-			require.Zero(t, testing.AllocsPerRun(1, func() { SwitchStretches(l, s, got, blocks, key, 0, Stretches) }))
+			SwitchKeys(nil, s, want, blocks, key, 0, Stretches)
+			require.Zero(t, testing.AllocsPerRun(1, func() { SwitchKeys(l, s, got, blocks, key, 0, Stretches) }))
 			require.Equal(t, want, got)
 		}
 	})

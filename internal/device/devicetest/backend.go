@@ -161,7 +161,7 @@ func (l layout) Cost(count int) time.Duration {
 	if l.width == 0 {
 		return l.Layout.Cost(count)
 	}
-	return time.Duration((count+l.width-1)/l.width) * l.round
+	return time.Duration(device.CeilDiv(count, l.width)) * l.round
 }
 
 // Connect grants peer access one way.

@@ -1,0 +1,165 @@
+// The external product of the wide schedule, in place.
+//
+// A warp owns every 8th quad of all 8 ciphertexts. A thread owns one entry of one
+// ciphertext's bundles, as in bundle.cuh, and applies it as it comes out of the
+// matrix instruction.
+#pragma once
+#include "tile.cuh"
+
+namespace wide {
+
+constexpr int Warps = Threads / 32, BandQuads = 32 / Warps;  // a warp's quads in a band
+
+// pinned returns x. The compiler cannot see that, so it keeps the result in a
+// register where it would compute x again in every turn of a loop.
+INLINE u32 pinned(u32 x) { return __shfl_sync(~0u, x, threadIdx.x); }
+
+// keepOrder is a point across which the assembler moves nothing. It signals an event
+// to a profiler's counters, and does nothing else.
+INLINE void keepOrder() { asm volatile("pmevent 1;" ::: "memory"); }
+
+// A RootWalk loads a thread's monomials at the warp's quads, one after another.
+//
+// For degree d and quad k, the root is number n = d/4 + dk in row d % 4, and is
+// negated if n has bit 9 set. A position holds n twice, so that one addition moves
+// both: from bit 4 up as a byte offset, and from bit 22 up for the sign.
+class RootWalk {
+  const u8 *table;
+  u32 row[4], position[4], stride[4];
+  double2 loaded[4];
+
+  static INLINE u32 twice(u32 n) { return n % 512 * 16 + (n << 22); }
+
+  INLINE void load(int j) { loaded[j] = *reinterpret_cast<const double2 *>(table + (position[j] & 511 * 16 | row[j])); }
+
+ public:
+  INLINE RootWalk(const Shared &shared, const Degrees &degrees) : table(reinterpret_cast<const u8 *>(shared.root)) {
+    UNROLL for (int j = 0; j < 4; j++) {
+      const u32 d = degrees.of[j];
+      row[j] = pinned(d % 4 * sizeof shared.root[0]);
+      position[j] = twice(d / 4 + d * (threadIdx.x / 32)), stride[j] = pinned(twice(d * Warps));
+      load(j);
+    }
+  }
+
+  INLINE Monomials monomials() const {
+    Monomials at;
+    UNROLL for (int j = 0; j < 4; j++) at.of[j] = negateIf(loaded[j], position[j]);
+    return at;
+  }
+
+  INLINE void advance() {
+    UNROLL for (int j = 0; j < 4; j++) position[j] += stride[j], load(j);
+  }
+};
+
+// Cells are a thread's places in the spectra.
+//
+// The two key rows of a sum are in lanes two apart. The lane of row 1 reads real and
+// imaginary parts the other way round, and with a conjugate entry it forms them the
+// other way round. Both lanes then keep their first part and hand over their second.
+class Cells {
+  const double2 *first, *second;
+  double2 *result;
+  u32 conjugate;
+
+ public:
+  // A Pair is the first parts of two frequencies, and their second parts.
+  struct Pair {
+    double2 first, second;
+  };
+
+  INLINE explicit Cells(Shared &shared) {
+    const int lane = threadIdx.x % 32, keyRow = lane / 2 % 2, keyColumn = lane % 2;
+    const auto place = [&](int poly, int row) {
+      const u32 bytes = pinned(16 * ((lane / 4 * 2 + poly) * PolyStride + cell(row, threadIdx.x / 32)));
+      return reinterpret_cast<double2 *>(reinterpret_cast<u8 *>(shared.spectra) + bytes);
+    };
+    first = place(keyRow, keyRow), second = place(keyRow, 1 - keyRow), result = place(keyColumn, keyRow);
+    conjugate = pinned(keyRow << 31);
+  }
+
+  // at counts cells from the warp's first quad.
+  INLINE Pair load(int at) const { return {first[at], second[at]}; }
+
+  // apply replaces a pair by its products with the bundles of its two frequencies.
+  INLINE void apply(int at, const Pair &z, const BundleSums *sums) const {
+    double2 terms[2];
+    UNROLL for (int i = 0; i < 2; i++) {
+      const double2 entry = sums[i].entry();
+      terms[i] = multiply({entry.x, negateIf(entry.y, conjugate)}, i ? double2{z.first.y, z.second.y} : double2{z.first.x, z.second.x});
+    }
+
+    // The shuffles also come between the other lanes' reads and this write.
+    result[at] = {terms[0].x + __shfl_xor_sync(~0u, terms[0].y, 2), terms[1].x + __shfl_xor_sync(~0u, terms[1].y, 2)};
+  }
+};
+
+// multiplyQuad applies key to the quad at a cell, and replaces key by the one at next.
+//
+// The order is fixed by hand, and was found by measuring. Left alone, the assembler
+// sinks each load to just before its use, and pads each matrix instruction with a
+// wait that the hardware then makes again. A warp waits for all of its loads from
+// the key at once, so they start as early as there are registers for them.
+INLINE void multiplyQuad(const Cells &cells, int at, const Degrees &degrees, RootWalk &roots, KeyFragment (&key)[4], const double2 *next) {
+  constexpr int EarlyLoads = 7;
+  const KeyFragment current[4] = {key[0], key[1], key[2], key[3]};
+  Monomials monomials = roots.monomials();
+  BundleSums sums[4];
+  Cells::Pair z[2];
+  UNROLL for (int f = 0; f < 4; f++) {
+    keepOrder();
+    sums[f] = bundleSums<Hopper>(monomials, current[f]);
+    keepOrder();
+    if (f < 3) monomials.advance(degrees, f);
+    UNROLL for (int i = 0; i < 8; i++) {
+      if (f == (i < EarlyLoads ? 0 : 1)) (i % 2 ? key[i / 2].high : key[i / 2].low) = __ldg(next + 32 * i);
+    }
+    if (f == 0) roots.advance();
+    if (f == 2) z[0] = cells.load(at), z[1] = cells.load(at + 64);
+  }
+  cells.apply(at, z[0], &sums[0]);
+  cells.apply(at + 64, z[1], &sums[2]);
+}
+
+// product multiplies the spectra by the bundles of one step. turn counts the
+// products of the block.
+INLINE void product(const RotateArgs &args, Shared &shared, Parked &parked, uint4 group, int step, int turn) {
+  const double2 *keys = keyQuad(args, step, threadIdx.x / 32);
+  KeyFragment key[4];
+  UNROLL for (int f = 0; f < 4; f++) key[f] = loadKey(keys, f);
+  Degrees degrees(group);
+  UNROLL for (int j = 0; j < 4; j++) degrees.odd[j] = pinned(degrees.odd[j]), degrees.back[j] = pinned(degrees.back[j]);
+  RootWalk roots(shared, degrees);
+  const Cells cells(shared);
+
+  // Any 64 blocks in a row bring the next step to L2 between them.
+  constexpr int Share = StepEntries / 64;
+  if (threadIdx.x == 0 && step + 1 < args.steps) prefetch(args.key + u64(step + 1) * StepEntries + blockIdx.x % 64 * Share, 16 * Share);
+  __syncthreads();
+
+  // A quarter is two bands. The last takes the place of the first, and each signal
+  // is given a whole quarter before anybody needs it.
+#pragma unroll 1
+  for (int quarter = 0; quarter < 4; quarter++) {
+    if (quarter == 1) shared.freed.arrive();
+    if (quarter == 2) {
+      shared.freed.wait(turn);
+      swapParked(shared, parked);
+      shared.swapped.arrive();
+    }
+    if (quarter == 3) shared.swapped.wait(turn);
+
+#pragma unroll 1
+    for (u32 band = quarter % 3 * 2, end = band + 2; band < end; band++) {
+      UNROLL for (int i = 0; i < BandQuads; i++) {
+        const bool last = i + 1 == BandQuads && quarter == 3 && band + 1 == end;  // which loads its own key again
+        multiplyQuad(cells, cell(4 * band, i * Warps), degrees, roots, key, keys + (last ? i : i + 1) * Warps * QuadEntries);
+      }
+      keys += 32 * QuadEntries;
+    }
+  }
+  __syncthreads();
+}
+
+}  // namespace wide
