@@ -94,11 +94,17 @@ func (w *ListWriter) WriteCompact(l *CompactList) error {
 	})
 }
 
-var errNoList = fmt.Errorf("%w: the list is nil or empty", ErrOperand)
+var (
+	errNoList   = fmt.Errorf("%w: the list is nil or empty", ErrOperand)
+	errNoWriter = errors.New("the list writer is nil or has nothing to write to")
+	errNoReader = errors.New("the list reader is nil or was not made by NewListReader")
+)
 
 // add calls write if the file, which it starts if need be, has the given header.
 func (w *ListWriter) add(header frame.Header, write func() error) error {
 	switch {
+	case w == nil || w.w == nil:
+		return errNoWriter
 	case w.err != nil:
 		return w.err
 	case w.file == nil:
@@ -114,6 +120,7 @@ func (w *ListWriter) add(header frame.Header, write func() error) error {
 
 // fail keeps the first error, and returns it.
 func (w *ListWriter) fail(err error) error {
+	w = value.OrZero(w)
 	if w.err == nil {
 		w.err = err
 	}
@@ -124,6 +131,8 @@ func (w *ListWriter) fail(err error) error {
 // if no value was written.
 func (w *ListWriter) Close() error {
 	switch {
+	case w == nil || w.w == nil:
+		return errNoWriter
 	case w.err != nil:
 		return w.err
 	case w.file == nil:
@@ -190,17 +199,22 @@ func NewListReader(r io.Reader) (*ListReader, error) {
 
 // Type returns the type of the first value. Only in a compact or a compressed
 // list can the others differ.
-func (r *ListReader) Type() Type { return r.typ }
+func (r *ListReader) Type() Type { return value.OrZero(r).typ }
 
 // Params returns the parameter set of the values.
-func (r *ListReader) Params() params.Set { return r.file.Owner.Params }
+func (r *ListReader) Params() params.Set { return r.owner().Params }
 
 // KeyID returns the identifier of the key set that the values are encrypted under.
-func (r *ListReader) KeyID() string { return r.file.Owner.ID.String() }
+func (r *ListReader) KeyID() string { return r.owner().ID.String() }
+
+func (r *ListReader) owner() scheme.Owner { return value.OrZero(value.OrZero(r).file).Owner }
 
 // Read returns the next value once its checksum has held. It returns io.EOF only
 // at the end of a file that is whole, and repeats any error from then on.
 func (r *ListReader) Read() (*Value, error) {
+	if r == nil || r.file == nil {
+		return nil, errNoReader
+	}
 	if r.err == nil && r.at == r.end {
 		r.err = r.nextBatch()
 	}
