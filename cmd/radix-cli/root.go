@@ -55,6 +55,7 @@ compute on the ciphertexts, but cannot read them.`,
 		return err
 	})
 	markFailures(root)
+	checkHelpTopics(root)
 	return root
 }
 
@@ -73,6 +74,19 @@ func markFailures(cmd *cobra.Command) {
 	}
 	for _, sub := range cmd.Commands() {
 		markFailures(sub)
+	}
+}
+
+// checkHelpTopics makes help on a command that does not exist a mistake, where
+// cobra would print the help of its group.
+func checkHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if cmd, rest, _ := root.Find(args); cmd.HasSubCommands() && len(rest) > 0 {
+			return refuseGroup(cmd, rest)
+		}
+		return nil
 	}
 }
 

@@ -24,7 +24,7 @@ func TestEveryCommandHasAnExampleAndIsDocumented(t *testing.T) {
 			assert.True(t, strings.Contains(string(doc), "--"+f.Name), "docs/cli.md lacks --%s", f.Name)
 		})
 		for _, sub := range cmd.Commands() {
-			if sub.Name() != "completion" {
+			if sub.Name() != "completion" && sub.Name() != "help" { // which are cobra's own
 				visit(sub)
 			}
 		}
@@ -38,6 +38,7 @@ func TestVersionAndCompletion(t *testing.T) {
 	for _, name := range []string{"bash", "zsh", "fish", "powershell"} {
 		assert.Contains(t, s.ok("completion "+name), "__complete")
 	}
+	assert.Equal(t, s.ok("vectors verify --help"), s.ok("help vectors verify"))
 	assert.Contains(t, s.ok("__complete reduce --op", ""), "max\nmin\nsum\n")
 }
 
@@ -50,6 +51,8 @@ func TestWrongUsage(t *testing.T) {
 		"vectors":                      "a command is needed",
 		"vectors check":                `unknown command "check"`,
 		"completion csh":               `unknown command "csh"`,
+		"help encrpyt":                 "did you mean encrypt?",
+		"help vectors check":           `unknown command "check"`,
 		"demo now":                     "now",
 		"demo --fast":                  "unknown flag: --fast",
 		"keygen":                       `"dir" not set`,
