@@ -292,6 +292,21 @@ func TestGPUArgumentSizes(t *testing.T) {
 	})
 }
 
+func TestWideShape(t *testing.T) {
+	for c, want := range map[card][2]int{
+		{132, 900}: {900, 1}, {132, 1056}: {1056, 1}, {132, 2112}: {2112, 1},
+		{132, 1584}: {0, 2},    // 198 tiles in halves are three turns
+		{132, 4096}: {2112, 9}, // 248 tiles in ninths are 16.9
+		{1, 9}:      {9, 1},    // as TestGPUOddWaves has them
+		{2, 17}:     {0, 2},
+	} {
+		s := schedule{c.multiprocessors, true}
+		whole, legs, _ := s.wideShape(c.count, 230)
+		assert.True(t, s.takesWide(c.count), c)
+		assert.Equal(t, want, [2]int{whole, legs}, c)
+	}
+}
+
 func TestScheduleFitsEveryCard(t *testing.T) {
 	for _, multiprocessors := range []int{1, 2, 14, 28, 64, 108, 114, 132, 170} {
 		for _, hopper := range []bool{false, true} {

@@ -21,7 +21,7 @@ type program struct {
 	wide   kernel
 }
 
-// newProgram picks the Hopper path on the cards that the sm_90 cubin runs on,
+// newProgram picks the Hopper path on the cards that the sm_90a cubin runs on,
 // unless portable is set. Later cards compile the sm_80 PTX, which has no Hopper
 // kernels, and so does any card under the driver's switch for that.
 func newProgram(g *gpu, portable bool) (p *program, err error) {

@@ -37,7 +37,7 @@ const (
 	countersBytes = maxRingDepth * 256
 )
 
-// Times of one step on an H200, from BenchmarkGPUKernels.
+// Times of one step on an H100 or an H200, from BenchmarkGPUKernels.
 const (
 	// A narrow launch takes the time of one ciphertext's transforms, or that of
 	// building the bundles: apart from the rotors up to half a launch, and beside
@@ -59,15 +59,18 @@ const (
 // Times of a whole keyswitch with the default key.
 const (
 	keyswitchBaseTime   = 30 * time.Microsecond
-	keyswitchLookupTime = 160 * time.Nanosecond
+	keyswitchLookupTime = 120 * time.Nanosecond
 )
 
 func (s schedule) narrowWidth() int { return min(narrowLimit, s.multiprocessors) }
 
 func (s schedule) wideWidth() int { return tile * s.multiprocessors }
 
-// takesWide reports whether narrow launches would take longer than a wide round.
-func (s schedule) takesWide(count int) bool { return s.hopper && s.narrowTime(count) > wideRoundTime }
+// takesWide reports whether count fills a wide round, or would take longer than one
+// in narrow launches.
+func (s schedule) takesWide(count int) bool {
+	return s.hopper && (count >= s.wideWidth() || s.narrowTime(count) > wideRoundTime)
+}
 
 // wideShape returns how many of count ciphertexts are rotated whole, into how many
 // legs the others are cut, and the time of it all in steps. Those others are the

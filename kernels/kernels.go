@@ -9,6 +9,6 @@ import _ "embed"
 //go:embed kernels.fatbin
 var image string
 
-// Image returns a copy of the fatbin: cubins for sm_80 and sm_90, and PTX for
+// Image returns a copy of the fatbin: cubins for sm_80 and sm_90a, and PTX for
 // later cards. Its kernels and their arguments are not a stable interface.
 func Image() []byte { return []byte(image) }

@@ -89,8 +89,6 @@ class Cells {
       const double2 entry = sums[i].entry();
       terms[i] = multiply({entry.x, negateIf(entry.y, conjugate)}, i ? double2{z.first.y, z.second.y} : double2{z.first.x, z.second.x});
     }
-
-    // The shuffles also come between the other lanes' reads and this write.
     result[at] = {terms[0].x + __shfl_xor_sync(~0u, terms[0].y, 2), terms[1].x + __shfl_xor_sync(~0u, terms[1].y, 2)};
   }
 };
@@ -116,7 +114,10 @@ INLINE void multiplyQuad(const Cells &cells, int at, const Degrees &degrees, Roo
       if (f == (i < EarlyLoads ? 0 : 1)) (i % 2 ? key[i / 2].high : key[i / 2].low) = __ldg(next + 32 * i);
     }
     if (f == 0) roots.advance();
-    if (f == 2) z[0] = cells.load(at), z[1] = cells.load(at + 64);
+    if (f == 2) {
+      z[0] = cells.load(at), z[1] = cells.load(at + 64);
+      __syncwarp();  // other lanes write there
+    }
   }
   cells.apply(at, z[0], &sums[0]);
   cells.apply(at + 64, z[1], &sums[2]);
