@@ -149,17 +149,19 @@ type pipeline struct {
 
 func (p pipeline) String() string { return fmt.Sprintf("%v/%v/%v", p.set, p.switcher, p.rotator) }
 
-// checkPipelines compares waves of the given sizes, on the one path that these
-// kernels have.
+// checkPipelines compares waves of the given sizes.
 func checkPipelines(t *testing.T, pipelines []pipeline, distinct int, sizes ...int) {
-	b := kernelBackend(t, false)
+	kernelBackend(t, false)
 	for _, p := range pipelines {
 		t.Run(p.String(), func(t *testing.T) {
 			keys := randomKeys(p.set, p.switcher, p.rotator)
-			ref, r := newReference(t, keys, distinct), testRig(t, b, keys)
-			for _, count := range sizes {
-				ref.check(t, r, count)
-			}
+			ref := newReference(t, keys, distinct)
+			onBothPaths(t, func(t *testing.T, b *backend) {
+				r := testRig(t, b, keys)
+				for _, count := range sizes {
+					ref.check(t, r, count)
+				}
+			})
 		})
 	}
 }
@@ -169,6 +171,7 @@ func TestGPUOtherKeysEqualCPU(t *testing.T) {
 		{params.Classic, scheme.Keyswitch, scheme.Bootstrap},
 		{params.ClassicGaussian, scheme.Keyswitch, scheme.Bootstrap},
 		{params.Default, scheme.Casting, scheme.Bootstrap},
+		{params.Default, scheme.Packing, scheme.Unpacking},
 	}, 31, 1, 133, 265, 1537)
 }
 

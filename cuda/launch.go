@@ -100,7 +100,7 @@ func (s *stream) Keyswitch(k *device.Keyswitch) error {
 	slabs, _ := l.shape.Pieces()
 	for left := k.Count; left > 0; {
 		count := device.CeilDiv(left, device.CeilDiv(left, keyswitchBatch))
-		x, y := device.CeilDiv(count, keyswitchTiles*tile), device.CeilDiv(columns/stripColumns, 4)
+		x, y := device.CeilDiv(count, keyswitchTiles*tile), device.CeilDiv(columns/stripColumns, keyswitchStrips)
 		parts, _ := l.cut(x*y, slabs, keyswitchStartSlabs)
 		args.count = int32(count)
 

@@ -18,7 +18,9 @@ const (
 
 	// keyswitchBatch bounds the digits held at once, to about what L2 keeps.
 	keyswitchBatch = 1536
-	keyswitchTiles = 16 // in a block
+
+	// A block of the keyswitch takes so many tiles of ciphertexts, and strips of the key.
+	keyswitchTiles, keyswitchStrips = 16, 4
 
 	// What it costs a block to start and end a part of its work, in the time of a
 	// slab or of a step. Past maxParts, cutting finer gains less than that.

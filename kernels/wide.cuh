@@ -44,7 +44,7 @@ struct Leg {
     const bool last = number + 1 == args.legs;
     eachPolynomial(shared, parked, [&](int poly, Polynomial &p, ParkedColumn &own) {
       p.inverse(args, own);
-      UNROLL for (int i = 0; i < ParkedRows; i++) own[i] = {};
+      UNROLL for (int i = 0; i < ParkedRows; i++) own[i] = {};  // which frees their registers
       if (!last) {
         UNROLL for (int i = 0; i < 32; i++) __stcg(resting(poly) + 32 * i, {int(digit(p.v[i].x)), int(digit(p.v[i].y))});
       } else if (ct < args.count) {

@@ -32,11 +32,16 @@ type Noise struct {
 	halfBox float64 // the error at which a lookup fails
 }
 
-// Noise returns the noise model of s.
+// Noise returns the noise model of s, which is empty for the zero Set.
 //
 // Its bootstrap variance is that of TFHE-rs, which is above what this engine
 // produces, so it also covers blocks that come from there.
-func (s Set) Noise() Noise { return s.Values().noise() }
+func (s Set) Noise() Noise {
+	if s.Validate() != nil {
+		return Noise{}
+	}
+	return s.Values().noise()
+}
 
 // Admit returns nil if a lookup may read a combination Σ cᵢ·xᵢ of independent
 // blocks with Σ cᵢ² = squaredNorm, and [ErrNoise] if that could fail with a

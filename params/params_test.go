@@ -66,6 +66,7 @@ func TestSecure(t *testing.T) {
 	assert.True(t, Default.Secure())
 	assert.False(t, InsecureTest.Secure())
 	assert.False(t, Set{}.Secure())
+	assert.Zero(t, Set{}.Noise())
 }
 
 func TestValidationRefuses(t *testing.T) {

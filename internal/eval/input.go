@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/radixlut/radixlut/internal/device"
 	"github.com/radixlut/radixlut/internal/fanout"
 	"github.com/radixlut/radixlut/internal/scheme"
@@ -30,11 +32,7 @@ func (e *Engine) load(t *task, row []*value.Value) area {
 			for n < len(row) && !listed(row[n]) {
 				n++
 			}
-			run := row[:n]
-			t.uploads = append(t.uploads, upload{area: area{slot, scheme.BlockBytes, blocksIn(run)}, divisible: true, fill: func(dst []byte, first int) error {
-				fillRow(device.View[uint64](dst), run, first)
-				return nil
-			}})
+			t.uploads = append(t.uploads, uploadOf(row[:n], slot))
 		}
 		slot, row = slot+blocksIn(row[:n]), row[n:]
 	}
@@ -166,17 +164,19 @@ func fillMasks(dst []byte, mask func(i int) []uint64) {
 	}
 }
 
-// fillRow sets dst to the blocks of a row from first on. No value is in a list.
-func fillRow(dst []uint64, row []*value.Value, first int) {
-	for _, v := range row {
-		if n := v.Type().Blocks(); first >= n {
-			first -= n
-			continue
-		}
-		if dst, first = dst[copyBlocks(dst, v, first)*scheme.BlockWords:], 0; len(dst) == 0 {
-			return
-		}
+// uploadOf returns the upload of values that are in no list, side by side from a slot.
+func uploadOf(row []*value.Value, slot int) upload {
+	starts := make([]int, len(row)+1) // in blocks
+	for i, v := range row {
+		starts[i+1] = starts[i] + v.Type().Blocks()
 	}
+	return upload{area: area{slot, scheme.BlockBytes, starts[len(row)]}, divisible: true, fill: func(stage []byte, first int) error {
+		next, _ := slices.BinarySearch(starts, first+1)
+		for i, dst := next-1, device.View[uint64](stage); len(dst) > 0; i++ {
+			dst = dst[copyBlocks(dst, row[i], max(first-starts[i], 0))*scheme.BlockWords:]
+		}
+		return nil
+	}}
 }
 
 // copyBlocks is [scheme.Blocks.CopyTo] for a value. The blocks of a clear one are
