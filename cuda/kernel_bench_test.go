@@ -20,8 +20,16 @@ func timeCall(b *testing.B, r *rig, call func()) {
 	}
 }
 
+// prepareRandom gives each lookup a mask of its own. Equal or empty masks would
+// spare the rotation bank conflicts and power that real ones cost.
 func prepareRandom(r *rig, count int) (*device.Keyswitch, *device.Bootstrap) {
 	wave, blocks := randomWave(rand.New(rand.NewPCG(1, 2)), count)
+	inputs := len(blocks) / scheme.BlockWords
+	wave.Terms = make([]device.Term, count)
+	for i := range count {
+		wave.Sums[i].First, wave.Sums[i].Count = uint32(i), 1
+		wave.Terms[i] = device.Term{Slot: uint32(i % inputs), Coeff: 1, Turn: uint32(i / inputs % scheme.N)}
+	}
 	return r.prepare(wave, r.alloc(device.OnDevice, len(wave.Outputs)*device.OutputBytes(r.keys[1].layout)), upload(r, blocks))
 }
 

@@ -112,11 +112,9 @@ func boundaries(s *layout) []int {
 			shape = s.narrowShape(count)
 			shape.blocks, shape.firstProducer = 0, min(shape.firstProducer, 1)
 		}
-		if s.takesWide(count) {
-			whole, legs, _ := s.wideShape(count, s.shape.Steps())
-			return fmt.Sprint(device.CeilDiv(whole, s.wideWidth()), legs, device.CeilDiv(count, keyswitchBatch))
-		}
-		return fmt.Sprint(device.CeilDiv(count, s.narrowWidth()), device.CeilDiv(count, keyswitchBatch), shape)
+		wide := s.wideCount(count)
+		whole, legs, _ := s.wideShape(wide, s.shape.Steps())
+		return fmt.Sprint(device.CeilDiv(whole, s.wideWidth()), legs, device.CeilDiv(count-wide, s.narrowWidth()), device.CeilDiv(count, keyswitchBatch), shape)
 	}
 	sizes := []int{1, tile - 1, tile, tile + 1}
 	for count := 2; count <= 2*s.wideWidth()+1; count++ {
@@ -194,12 +192,12 @@ func checkCards(t *testing.T, cards ...card) {
 
 // TestGPUOddWaves reaches every kernel of a lookup, and is short enough for racecheck.
 func TestGPUOddWaves(t *testing.T) {
-	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9}, card{2, 17})
+	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9}, card{2, 19})
 	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 2, 3)
 }
 
 func TestGPUSchedulesOfOtherCards(t *testing.T) {
-	checkCards(t, card{132, 37}, card{132, 127}, card{132, 1001}, card{114, 1000}, card{108, 109}, card{28, 13}, card{28, 31}, card{3, 29}, card{5, 93}, card{132, 1057}, card{114, 2500})
+	checkCards(t, card{132, 37}, card{132, 127}, card{132, 1001}, card{114, 1000}, card{108, 109}, card{28, 13}, card{28, 31}, card{3, 29}, card{5, 93}, card{132, 1057}, card{132, 1111}, card{114, 2500})
 }
 
 // TestGPUSquashingOneBlock takes two steps, for racecheck.
@@ -297,17 +295,20 @@ func TestGPUArgumentSizes(t *testing.T) {
 }
 
 func TestWideShape(t *testing.T) {
-	for c, want := range map[card][2]int{
-		{132, 900}: {900, 1}, {132, 1056}: {1056, 1}, {132, 2112}: {2112, 1},
-		{132, 1584}: {0, 2},    // 198 tiles in halves are three turns
-		{132, 4096}: {2112, 9}, // 248 tiles in ninths are 16.9
-		{1, 9}:      {9, 1},    // as TestGPUOddWaves has them
-		{2, 17}:     {0, 2},
+	type shape struct{ wide, whole, legs int }
+	for c, want := range map[card]shape{
+		{132, 768}:  {0, 0, 1},
+		{132, 769}:  {769, 769, 1},
+		{132, 1057}: {1056, 1056, 1},
+		{132, 1584}: {1584, 0, 2},    // 198 tiles in halves are three turns
+		{132, 4096}: {4096, 2112, 9}, // 248 tiles in ninths are 16.9
+		{1, 9}:      {8, 8, 1},       // as TestGPUOddWaves has them
+		{2, 19}:     {19, 0, 2},
 	} {
 		s := schedule{c.multiprocessors, true}
-		whole, legs, _ := s.wideShape(c.count, 230)
-		assert.True(t, s.takesWide(c.count), c)
-		assert.Equal(t, want, [2]int{whole, legs}, c)
+		wide := s.wideCount(c.count)
+		whole, legs, _ := s.wideShape(wide, 230)
+		assert.Equal(t, want, shape{wide, whole, legs}, c)
 	}
 }
 
@@ -318,16 +319,14 @@ func TestScheduleFitsEveryCard(t *testing.T) {
 			for count := 1; count < 3000; count++ {
 				require.GreaterOrEqual(t, l.Scratch(count+1), l.Scratch(count))
 				require.GreaterOrEqual(t, l.Cost(count+1), l.Cost(count))
-				if l.takesWide(count) {
-					whole, legs, _ := l.wideShape(count, l.shape.Steps())
-					tiles := device.CeilDiv(count-whole, tile)
-					if legs > l.shape.Steps() || (legs == 1) != (tiles == 0) || tiles > 0 && (tiles <= multiprocessors || whole%tile != 0) ||
-						4*tiles > countersBytes || countersBytes+tiles*tile*restingBytes > l.Scratch(count) {
-						t.Fatalf("%d on %d multiprocessors: %d whole, and %d legs", count, multiprocessors, whole, legs)
-					}
-					continue
+				wide := l.wideCount(count)
+				whole, legs, _ := l.wideShape(wide, l.shape.Steps())
+				if tiles := device.CeilDiv(wide-whole, tile); legs > l.shape.Steps() || (legs == 1) != (tiles == 0) ||
+					tiles > 0 && (tiles <= multiprocessors || whole%tile != 0) ||
+					4*tiles > countersBytes || countersBytes+tiles*tile*restingBytes > l.Scratch(count) {
+					t.Fatalf("%d on %d multiprocessors: %d whole, and %d legs", count, multiprocessors, whole, legs)
 				}
-				for left := count; left > 0; {
+				for left := count - wide; left > 0; {
 					n := min(left, l.narrowWidth())
 					s := l.narrowShape(n)
 					if n < 1 || n > narrowLimit || s.blocks > multiprocessors || s.blocks < n || s.depth < 2 ||

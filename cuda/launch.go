@@ -151,10 +151,11 @@ func (s *stream) Bootstrap(b *device.Bootstrap) error {
 		return s.rotate(k, min(b.Count, l.multiprocessors), &args, b.Count)
 	}
 	args.counters, args.scratch = args.scratch, args.scratch+countersBytes
-	if l.takesWide(b.Count) {
-		return s.rotateWide(l.schedule, &args, b.Count)
+	wide := l.wideCount(b.Count)
+	if err := s.rotateWide(l.schedule, &args, wide); err != nil {
+		return err
 	}
-	return s.rotateNarrow(l.schedule, &args, b.Count)
+	return s.rotateNarrow(l.schedule, &args, b.Count-wide)
 }
 
 func (s *stream) rotateWide(plan schedule, args *rotateArgs, count int) error {
@@ -162,9 +163,12 @@ func (s *stream) rotateWide(plan schedule, args *rotateArgs, count int) error {
 	whole, legs, _ := plan.wideShape(count, int(args.steps))
 	args.legs = 1
 	if whole > 0 {
-		if err := s.rotate(k, min(device.CeilDiv(whole, tile), plan.multiprocessors), args, whole); err != nil || whole == count {
+		if err := s.rotate(k, min(device.CeilDiv(whole, tile), plan.multiprocessors), args, whole); err != nil {
 			return err
 		}
+	}
+	if whole == count {
+		return nil
 	}
 	args.legs = int32(legs)
 	if err := s.zero(args.counters, countersBytes); err != nil {

@@ -49,7 +49,8 @@ const (
 	buildBesideTime  = 12 * time.Nanosecond
 	narrowSharedTime = 2850 * time.Nanosecond // what comes on top of the last
 
-	wideRoundTime = 29500 * time.Nanosecond // of a tile on every multiprocessor
+	wideRoundTime = 29500 * time.Nanosecond // of a tile on every multiprocessor, at the power cap
+	widePartTime  = 27600 * time.Nanosecond // on fewer, at the full clock
 
 	classicAloneTime = 3000 * time.Nanosecond // of one ciphertext on a multiprocessor
 	classicPairTime  = 4750 * time.Nanosecond // of two
@@ -68,10 +69,17 @@ func (s schedule) narrowWidth() int { return min(narrowLimit, s.multiprocessors)
 
 func (s schedule) wideWidth() int { return tile * s.multiprocessors }
 
-// takesWide reports whether count fills a wide round, or would take longer than one
-// in narrow launches.
-func (s schedule) takesWide(count int) bool {
-	return s.hopper && (count >= s.wideWidth() || s.narrowTime(count) > wideRoundTime)
+// wideCount returns how many of count ciphertexts take the wide kernel. The others
+// take narrow launches: a wave for which those are quicker than a round, or what is
+// left after full rounds if the quickest launch holds it.
+func (s schedule) wideCount(count int) int {
+	switch rest := count % s.wideWidth(); {
+	case !s.hopper, count == rest && s.narrowTime(count) <= widePartTime:
+		return 0
+	case s.narrowTime(rest) <= narrowLeastTime:
+		return count - rest
+	}
+	return count
 }
 
 // wideShape returns how many of count ciphertexts are rotated whole, into how many
@@ -172,11 +180,9 @@ func (l *layout) Cost(count int) time.Duration {
 	case scheme.BySwitching:
 		return keyswitchBaseTime + time.Duration(count)*keyswitchLookupTime
 	case scheme.ByMultiBit:
-		if l.takesWide(count) {
-			_, _, length := l.wideShape(count, l.shape.Steps())
-			return time.Duration(length * float64(wideRoundTime))
-		}
-		step = l.narrowTime(count)
+		wide := l.wideCount(count)
+		_, _, length := l.wideShape(wide, l.shape.Steps())
+		return time.Duration(length*float64(wideRoundTime)) + l.narrowTime(count-wide)*time.Duration(l.shape.Steps())
 	case scheme.ByClassic:
 		step = turns/2*classicPairTime + turns%2*classicAloneTime
 	case scheme.BySquashing:
