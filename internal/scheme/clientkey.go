@@ -110,10 +110,29 @@ func (k *ClientKey) Phase(block []uint64) uint64 {
 // Decrypt returns the value of each block, in [0, 2·Boxes).
 func (k *ClientKey) Decrypt(b *Blocks) []uint8 {
 	values, words := make([]uint8, b.Len()), b.Words()
-	for i := range values {
+	done := 0
+	for ; done+4 <= len(values); done += 4 {
+		for i, phase := range k.fourPhases((*[4 * BlockWords]uint64)(words[done*BlockWords:])) {
+			values[done+i] = uint8(Decode(phase))
+		}
+	}
+	for i := done; i < len(values); i++ {
 		values[i] = uint8(Decode(k.Phase(words[i*BlockWords:])))
 	}
 	return values
+}
+
+// fourPhases is [ClientKey.Phase] for four blocks at once. Results are seldom in a
+// cache, and a core fetches four streams from memory much faster than one.
+func (k *ClientKey) fourPhases(blocks *[4 * BlockWords]uint64) [4]uint64 {
+	a, b, c, d := blocks[N], blocks[BlockWords+N], blocks[2*BlockWords+N], blocks[3*BlockWords+N]
+	for j, s := range (*[N]uint64)(k.secret().bits[BigSecret]) {
+		a -= blocks[j] * s
+		b -= blocks[BlockWords+j] * s
+		c -= blocks[2*BlockWords+j] * s
+		d -= blocks[3*BlockWords+j] * s
+	}
+	return [4]uint64{a, b, c, d}
 }
 
 // SmallPhase is [ClientKey.Phase] for a small ciphertext under a secret of k.

@@ -260,3 +260,11 @@ func BenchmarkServerKey(b *testing.B) {
 		NewClientKey(params.Default, NewSeed(), false).ServerKey(nil)
 	}
 }
+
+func TestDecryptsAnyNumberOfBlocks(t *testing.T) {
+	key := NewClientKey(params.InsecureTest, Seed{1}, true)
+	values := []uint8{3, 0, 15, 7, 1, 12, 9, 2, 5}
+	for n := 1; n <= len(values); n++ {
+		assert.Equal(t, values[:n], key.Decrypt(key.Encrypt(values[:n])))
+	}
+}
