@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,7 +84,7 @@ func TestFanOut(t *testing.T) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			for ordinal, card := range f.cards {
-				worked := slices.ContainsFunc(card.launches, func(l fakeLaunch) bool { return l.kernel == "decompose" })
+				worked := slices.ContainsFunc(card.launches, func(l fakeLaunch) bool { return strings.HasPrefix(l.kernel, "keyswitch") })
 				assert.Equal(t, slices.Contains(c.ordinals, ordinal), worked, "GPU %d", ordinal)
 			}
 		})
