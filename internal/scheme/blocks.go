@@ -1,5 +1,7 @@
 package scheme
 
+import "github.com/radixlut/radixlut/internal/scheme/simd"
+
 // Blocks is an immutable list of LWE ciphertexts under the big key. Fresh ones
 // also have a seeded form: the seed of their masks, and their bodies.
 type Blocks struct {
@@ -67,12 +69,8 @@ func (b *Blocks) AppendHeads(dst []uint64) []uint64 {
 // MulAdd adds coeff·src to the block dst, with the mask of src first multiplied
 // by X^turn. A turn, below N, expands a slot of a [CompactList].
 func MulAdd(dst, src []uint64, coeff int64, turn int) {
-	c := uint64(coeff)
-	for j, x := range src[:N-turn] {
-		dst[turn+j] += c * x
-	}
-	for j, x := range src[N-turn : N] {
-		dst[j] -= c * x
-	}
+	l, c := simd.Active(), uint64(coeff)
+	l.MulAdd(dst[turn:], src[:N-turn], c)
+	l.MulAdd(dst, src[N-turn:N], -c)
 	dst[N] += c * src[N]
 }

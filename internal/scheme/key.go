@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/radixlut/radixlut/internal/scheme/simd"
 )
 
 // A Key is the ciphertexts of one [Role], in seeded form. Devices expand it chunk
@@ -163,9 +165,7 @@ func (k *ServerKey) AddZeros(mask, bodies []uint64, draw uint64) {
 	first := int(draw % uint64(ggsws*(N-ZeroRun)))
 	var zero [BlockWords]uint64
 	k.Zero(zero[:], first)
-	for j := range mask {
-		mask[j] += zero[j]
-	}
+	simd.Active().MulAdd(mask, zero[:N], 1)
 	r, h := first%ggsws*2+1, 1+first/ggsws
 	for i := range bodies {
 		bodies[i] += key.Bodies.(Words)[r*N+h+i]

@@ -40,6 +40,7 @@ func generate(dir string, w width) error {
 	g.differences()
 	g.accumulate()
 	g.subtractRows()
+	g.mulAdd()
 	g.schoolbook()
 	g.doubleLevels()
 	g.multiplyDoubles()

@@ -101,6 +101,26 @@ func (g *generator) subtractRows() {
 	})
 }
 
+// mulAdd adds c times x to z, modulo 2⁶⁴. The product is made of those of 32-bit halves.
+func (g *generator) mulAdd() {
+	g.routine("mulAdd", "z, x *uint64, vectors int, c uint64", func() {
+		z, x, low, high := g.param("z"), g.param("x"), g.vector(), g.vector()
+		g.VMOVQ(g.param("c"), low.AsX())
+		g.VPBROADCASTQ(low.AsX(), low)
+		g.VPSRLQ(operand.U8(32), low, high)
+		g.loop(g.param("vectors"), func() {
+			words, cross := g.load(at(x, 0)), g.vector()
+			g.VPSRLQ(operand.U8(32), words, cross)
+			g.VPADDQ(g.apply(g.VPMULUDQ, cross, low), g.apply(g.VPMULUDQ, words, high), cross)
+			g.VPSLLQ(operand.U8(32), cross, cross)
+			g.VPADDQ(g.apply(g.VPMULUDQ, words, low), cross, words)
+			g.VMOVUPD(g.apply(g.VPADDQ, words, at(z, 0)), at(z, 0))
+			g.ADDQ(imm(g.bytes()), z)
+			g.ADDQ(imm(g.bytes()), x)
+		})
+	})
+}
+
 // schoolbook sets z to the plain product of two polynomials of 64 words. A window
 // slides over y, and meets one word of x for each of several vectors of z. Neither
 // set has a fast 64-bit product, so one sum takes the products of the low halves,

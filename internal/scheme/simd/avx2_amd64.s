@@ -3039,6 +3039,35 @@ loop29:
 	VZEROUPPER
 	RET
 
+// func mulAddAVX2(z *uint64, x *uint64, vectors int, c uint64)
+// Requires: AVX, AVX2
+TEXT ·mulAddAVX2(SB), $0-32
+	MOVQ         z+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPSRLQ       $0x20, Y0, Y1
+	MOVQ         vectors+16(FP), DX
+
+loop30:
+	VMOVUPD  (CX), Y2
+	VPSRLQ   $0x20, Y2, Y3
+	VPMULUDQ Y0, Y3, Y3
+	VPMULUDQ Y1, Y2, Y4
+	VPADDQ   Y3, Y4, Y3
+	VPSLLQ   $0x20, Y3, Y3
+	VPMULUDQ Y0, Y2, Y2
+	VPADDQ   Y2, Y3, Y2
+	VPADDQ   (AX), Y2, Y2
+	VMOVUPD  Y2, (AX)
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	DECQ     DX
+	JNZ      loop30
+	VZEROUPPER
+	RET
+
 // func schoolbookAVX2(z *uint64, x *uint64, y *uint64)
 // Requires: AVX, AVX2
 TEXT ·schoolbookAVX2(SB), $1280-24
@@ -3131,7 +3160,7 @@ TEXT ·schoolbookAVX2(SB), $1280-24
 	LEAQ    120(SP), DX
 	MOVQ    $0x00000010, BX
 
-loop30:
+loop31:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3157,7 +3186,7 @@ loop30:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop30
+	JNZ          loop31
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3190,7 +3219,7 @@ loop30:
 	LEAQ         248(SP), DX
 	MOVQ         $0x00000020, BX
 
-loop31:
+loop32:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3216,7 +3245,7 @@ loop31:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop31
+	JNZ          loop32
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3249,7 +3278,7 @@ loop31:
 	LEAQ         376(SP), DX
 	MOVQ         $0x00000030, BX
 
-loop32:
+loop33:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3275,7 +3304,7 @@ loop32:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop32
+	JNZ          loop33
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3308,7 +3337,7 @@ loop32:
 	LEAQ         504(SP), DX
 	MOVQ         $0x00000040, BX
 
-loop33:
+loop34:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3334,7 +3363,7 @@ loop33:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop33
+	JNZ          loop34
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3367,7 +3396,7 @@ loop33:
 	LEAQ         600(SP), DX
 	MOVQ         $0x0000003f, BX
 
-loop34:
+loop35:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3393,7 +3422,7 @@ loop34:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop34
+	JNZ          loop35
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3426,7 +3455,7 @@ loop34:
 	LEAQ         600(SP), DX
 	MOVQ         $0x0000002f, BX
 
-loop35:
+loop36:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3452,7 +3481,7 @@ loop35:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop35
+	JNZ          loop36
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3485,7 +3514,7 @@ loop35:
 	LEAQ         600(SP), DX
 	MOVQ         $0x0000001f, BX
 
-loop36:
+loop37:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3511,7 +3540,7 @@ loop36:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop36
+	JNZ          loop37
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3544,7 +3573,7 @@ loop36:
 	LEAQ         600(SP), DX
 	MOVQ         $0x0000000f, BX
 
-loop37:
+loop38:
 	VMOVUPD      (CX), Y8
 	VPSHUFD      $0xb1, Y8, Y9
 	VBROADCASTSD (DX), Y10
@@ -3570,7 +3599,7 @@ loop37:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop37
+	JNZ          loop38
 	VPSRLQ       $0x20, Y1, Y8
 	VPADDQ       Y1, Y8, Y8
 	VPSLLQ       $0x20, Y8, Y8
@@ -3611,7 +3640,7 @@ TEXT ·forwardLevelAVX2(SB), $0-32
 	XORQ SI, SI
 	MOVQ $0x00000080, DI
 
-loop38:
+loop39:
 	VMOVUPD     8192(AX), Y0
 	VMOVUPD     8224(AX), Y1
 	VUNPCKLPD   Y1, Y0, Y2
@@ -3737,7 +3766,7 @@ loop38:
 	ADDQ        $0x00000080, SI
 	ANDQ        BX, SI
 	DECQ        DI
-	JNZ         loop38
+	JNZ         loop39
 	VZEROUPPER
 	RET
 
@@ -3752,7 +3781,7 @@ TEXT ·inverseLevelAVX2(SB), $0-32
 	XORQ SI, SI
 	MOVQ $0x00000080, DI
 
-loop39:
+loop40:
 	VMOVUPD     (CX), Y0
 	VMOVUPD     32(CX), Y1
 	VPERM2F128  $0x20, Y1, Y0, Y2
@@ -3878,7 +3907,7 @@ loop39:
 	ADDQ        $0x00000080, SI
 	ANDQ        BX, SI
 	DECQ        DI
-	JNZ         loop39
+	JNZ         loop40
 	VZEROUPPER
 	RET
 
@@ -3893,7 +3922,7 @@ TEXT ·multiplyDoublesAVX2(SB), $0-48
 	MOVQ monomials+40(FP), DI
 	MOVQ $0x00000100, R8
 
-loop40:
+loop41:
 	PREFETCHT1 512(DX)
 	PREFETCHT1 16896(DX)
 	VMOVUPD    (DX), Y0
@@ -3913,7 +3942,7 @@ loop40:
 	VXORPD     Y4, Y4, Y4
 	VXORPD     Y1, Y1, Y1
 
-loop41:
+loop42:
 	PREFETCHT1  512(R9)
 	PREFETCHT1  16896(R9)
 	VMOVUPD     (R9), Y3
@@ -3998,7 +4027,7 @@ loop41:
 	ADDQ        BX, R9
 	ADDQ        $0x00000080, DI
 	DECQ        R10
-	JNZ         loop41
+	JNZ         loop42
 
 built:
 	VADDPD      Y0, Y2, Y3
@@ -4093,6 +4122,6 @@ built:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, DX
 	DECQ        R8
-	JNZ         loop40
+	JNZ         loop41
 	VZEROUPPER
 	RET

@@ -32,6 +32,9 @@ func accumulateAVX512(words *uint32, p *float64)
 func subtractRowsAVX512(sum *uint32, rows *uint32, words int, digits uint64, ahead int, pace int)
 
 //go:noescape
+func mulAddAVX512(z *uint64, x *uint64, vectors int, c uint64)
+
+//go:noescape
 func schoolbookAVX512(z *uint64, x *uint64, y *uint64)
 
 //go:noescape

@@ -4091,6 +4091,35 @@ loop21:
 	VZEROUPPER
 	RET
 
+// func mulAddAVX512(z *uint64, x *uint64, vectors int, c uint64)
+// Requires: AVX, AVX512F
+TEXT ·mulAddAVX512(SB), $0-32
+	MOVQ         z+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPSRLQ       $0x20, Z0, Z1
+	MOVQ         vectors+16(FP), DX
+
+loop22:
+	VMOVUPD  (CX), Z2
+	VPSRLQ   $0x20, Z2, Z3
+	VPMULUDQ Z0, Z3, Z3
+	VPMULUDQ Z1, Z2, Z4
+	VPADDQ   Z3, Z4, Z3
+	VPSLLQ   $0x20, Z3, Z3
+	VPMULUDQ Z0, Z2, Z2
+	VPADDQ   Z2, Z3, Z2
+	VPADDQ   (AX), Z2, Z2
+	VMOVUPD  Z2, (AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	DECQ     DX
+	JNZ      loop22
+	VZEROUPPER
+	RET
+
 // func schoolbookAVX512(z *uint64, x *uint64, y *uint64)
 // Requires: AVX, AVX512F
 TEXT ·schoolbookAVX512(SB), $1536-24
@@ -4151,7 +4180,7 @@ TEXT ·schoolbookAVX512(SB), $1536-24
 	LEAQ    248(SP), DX
 	MOVQ    $0x00000020, BX
 
-loop22:
+loop23:
 	VMOVUPD      (CX), Z8
 	VPSHUFD      $0xb1, Z8, Z9
 	VBROADCASTSD (DX), Z10
@@ -4177,7 +4206,7 @@ loop22:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop22
+	JNZ          loop23
 	VPSRLQ       $0x20, Z1, Z8
 	VPADDQ       Z1, Z8, Z8
 	VPSLLQ       $0x20, Z8, Z8
@@ -4210,7 +4239,7 @@ loop22:
 	LEAQ         504(SP), DX
 	MOVQ         $0x00000040, BX
 
-loop23:
+loop24:
 	VMOVUPD      (CX), Z8
 	VPSHUFD      $0xb1, Z8, Z9
 	VBROADCASTSD (DX), Z10
@@ -4236,7 +4265,7 @@ loop23:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop23
+	JNZ          loop24
 	VPSRLQ       $0x20, Z1, Z8
 	VPADDQ       Z1, Z8, Z8
 	VPSLLQ       $0x20, Z8, Z8
@@ -4269,7 +4298,7 @@ loop23:
 	LEAQ         696(SP), DX
 	MOVQ         $0x0000003f, BX
 
-loop24:
+loop25:
 	VMOVUPD      (CX), Z8
 	VPSHUFD      $0xb1, Z8, Z9
 	VBROADCASTSD (DX), Z10
@@ -4295,7 +4324,7 @@ loop24:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop24
+	JNZ          loop25
 	VPSRLQ       $0x20, Z1, Z8
 	VPADDQ       Z1, Z8, Z8
 	VPSLLQ       $0x20, Z8, Z8
@@ -4328,7 +4357,7 @@ loop24:
 	LEAQ         696(SP), DX
 	MOVQ         $0x0000001f, BX
 
-loop25:
+loop26:
 	VMOVUPD      (CX), Z8
 	VPSHUFD      $0xb1, Z8, Z9
 	VBROADCASTSD (DX), Z10
@@ -4354,7 +4383,7 @@ loop25:
 	ADDQ         $0x00000008, CX
 	SUBQ         $0x00000008, DX
 	DECQ         BX
-	JNZ          loop25
+	JNZ          loop26
 	VPSRLQ       $0x20, Z1, Z8
 	VPADDQ       Z1, Z8, Z8
 	VPSLLQ       $0x20, Z8, Z8
@@ -4399,7 +4428,7 @@ TEXT ·forwardLevelAVX512(SB), $0-32
 	XORQ SI, SI
 	MOVQ $0x00000040, DI
 
-loop26:
+loop27:
 	VMOVUPD     8192(AX), Z0
 	VMOVUPD     8256(AX), Z1
 	VUNPCKLPD   Z1, Z0, Z2
@@ -4537,7 +4566,7 @@ loop26:
 	ADDQ        $0x00000100, SI
 	ANDQ        BX, SI
 	DECQ        DI
-	JNZ         loop26
+	JNZ         loop27
 	VZEROUPPER
 	RET
 
@@ -4572,7 +4601,7 @@ TEXT ·inverseLevelAVX512(SB), $0-32
 	XORQ SI, SI
 	MOVQ $0x00000040, DI
 
-loop27:
+loop28:
 	VMOVUPD     (CX), Z0
 	VMOVUPD     64(CX), Z1
 	VMOVUPD     table20<>+0(SB), Z2
@@ -4710,7 +4739,7 @@ loop27:
 	ADDQ        $0x00000100, SI
 	ANDQ        BX, SI
 	DECQ        DI
-	JNZ         loop27
+	JNZ         loop28
 	VZEROUPPER
 	RET
 
@@ -4745,7 +4774,7 @@ TEXT ·multiplyDoublesAVX512(SB), $0-48
 	MOVQ monomials+40(FP), DI
 	MOVQ $0x00000080, R8
 
-loop28:
+loop29:
 	PREFETCHT1 512(DX)
 	PREFETCHT1 16896(DX)
 	PREFETCHT1 576(DX)
@@ -4767,7 +4796,7 @@ loop28:
 	VXORPD     Z4, Z4, Z4
 	VXORPD     Z1, Z1, Z1
 
-loop29:
+loop30:
 	PREFETCHT1  512(R9)
 	PREFETCHT1  16896(R9)
 	PREFETCHT1  576(R9)
@@ -4856,7 +4885,7 @@ loop29:
 	ADDQ        BX, R9
 	ADDQ        $0x00000100, DI
 	DECQ        R10
-	JNZ         loop29
+	JNZ         loop30
 
 built:
 	VADDPD      Z0, Z2, Z3
@@ -4951,6 +4980,6 @@ built:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x00000080, DX
 	DECQ        R8
-	JNZ         loop28
+	JNZ         loop29
 	VZEROUPPER
 	RET

@@ -12,7 +12,7 @@ import (
 )
 
 // A Level is the routines for one instruction set. The nil Level stands for the
-// portable code, and has only String, Forward, ForwardDouble and InverseDouble.
+// portable code, and has only String, Forward, ForwardDouble, InverseDouble and MulAdd.
 type Level struct {
 	name   string
 	lanes  int
@@ -25,6 +25,7 @@ type Level struct {
 	differences  func(p *float64, words *uint32, degree int)
 	accumulate   func(words *uint32, p *float64)
 	subtractRows func(sum, rows *uint32, words int, digits uint64, ahead, pace int)
+	mulAdd       func(z, x *uint64, vectors int, c uint64)
 	schoolbook   func(z, x, y *uint64)
 
 	forwardLevel, inverseLevel func(apart, adjacent, twiddles *float64, period int)

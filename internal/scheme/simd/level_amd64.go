@@ -10,7 +10,7 @@ var (
 		forward: forwardAVX2, forwardDigits: forwardDigitsAVX2, inverse: inverseAVX2, inverseTimesRoot: inverseTimesRootAVX2,
 		bundle: bundleAVX2, multiply: multiplyAVX2,
 		differences: differencesAVX2, accumulate: accumulateAVX2, subtractRows: subtractRowsAVX2,
-		schoolbook:   schoolbookAVX2,
+		mulAdd: mulAddAVX2, schoolbook: schoolbookAVX2,
 		forwardLevel: forwardLevelAVX2, inverseLevel: inverseLevelAVX2, multiplyDoubles: multiplyDoublesAVX2,
 	}
 	avx512 = &Level{
@@ -18,7 +18,7 @@ var (
 		forward: forwardAVX512, forwardDigits: forwardDigitsAVX512, inverse: inverseAVX512, inverseTimesRoot: inverseTimesRootAVX512,
 		bundle: bundleAVX512, multiply: multiplyAVX512,
 		differences: differencesAVX512, accumulate: accumulateAVX512, subtractRows: subtractRowsAVX512,
-		schoolbook:   schoolbookAVX512,
+		mulAdd: mulAddAVX512, schoolbook: schoolbookAVX512,
 		forwardLevel: forwardLevelAVX512, inverseLevel: inverseLevelAVX512, multiplyDoubles: multiplyDoublesAVX512,
 	}
 )

@@ -127,6 +127,19 @@ func (l *Level) SubtractRows(sum, key []uint32, digits *[Rows]int8, turn, turns 
 	l.subtractRows(&sum[0], &key[0], len(sum), binary.LittleEndian.Uint64(packed[:]), ahead, pace)
 }
 
+// MulAdd adds c times x to z, modulo 2⁶⁴. z is at least as long as x.
+func (l *Level) MulAdd(z, x []uint64, c uint64) {
+	z = z[:len(x)]
+	if l != nil && len(x) >= l.lanes {
+		vectors := len(x) / l.lanes
+		l.mulAdd(&z[0], &x[0], vectors, c)
+		z, x = z[vectors*l.lanes:], x[vectors*l.lanes:]
+	}
+	for i, word := range x {
+		z[i] += c * word
+	}
+}
+
 // SchoolbookWords is the length of the factors of [Level.Schoolbook].
 const SchoolbookWords = 64
 

@@ -60,6 +60,22 @@ func TestTransformsGiveThePortableBits(t *testing.T) {
 	}
 }
 
+func TestMulAddAtEveryLength(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, l := range Levels() {
+		for n := range 3*maxLanes + 2 {
+			z, x, c := make([]uint64, n+1), make([]uint64, n), random.Uint64()
+			want := make([]uint64, n+1) // the last word must stay 0
+			for i := range x {
+				z[i], x[i] = random.Uint64(), random.Uint64()
+				want[i] = z[i] + c*x[i]
+			}
+			l.MulAdd(z, x, c)
+			require.Equal(t, want, z, "%v, %d words", l, n)
+		}
+	}
+}
+
 func BenchmarkRoundTrip(b *testing.B) {
 	p, q := randomPoly(rand.New(rand.NewPCG(2, 2))), new(fft.Poly)
 	for _, l := range Levels()[1:] {
