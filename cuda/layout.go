@@ -111,16 +111,18 @@ func (l *layout) fillConstants(dst []byte) {
 // fillSlab writes the order that kernels/keyswitch.cuh describes.
 func fillSlab(dst []byte, key *scheme.Key, slab int) error {
 	columns := key.Shape.SmallWords
-	rows, strips := make([]uint32, scheme.SlabRows*columns), device.View[[2][4][lanes][16]byte](dst)
+	rows, strips := make([]uint32, scheme.SlabRows*columns), device.View[[2][4][lanes][4][4]byte](dst)
 	if err := key.ExpandSlab(rows, slab); err != nil {
 		return err
 	}
 	for column := range columns {
-		for row := range scheme.SlabRows {
-			word, half := rows[row*columns+column], &strips[column/stripColumns][row/32]
-			lane, at := column%8*4+row/4%4, row/16%2*8+column/8%2*4+row%4
+		for row := 0; row < scheme.SlabRows; row += 4 { // the bytes of four rows lie side by side
+			words, half := rows[row*columns+column:], &strips[column/stripColumns][row/32]
+			w0, w1, w2, w3 := words[0], words[columns], words[2*columns], words[3*columns]
+			lane, at := column%8*4+row/4%4, row/16%2*2+column/8%2
 			for b := range half {
-				half[b][lane][at] = byte(word >> (8 * b))
+				half[b][lane][at] = [4]byte{byte(w0), byte(w1), byte(w2), byte(w3)}
+				w0, w1, w2, w3 = w0>>8, w1>>8, w2>>8, w3>>8
 			}
 		}
 	}
