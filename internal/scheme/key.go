@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -147,29 +148,36 @@ func (k *ServerKey) Zero(block []uint64, i int) {
 	key := k.keys[Bootstrap]
 	ggsws := key.Shape.Rows() / 2
 	r, h := i%ggsws*2+1, 1+i/ggsws
-	mask := make([]uint64, N)
-	key.Masks.Row(mask, r)
-	extractMask(block, mask, h)
+
+	// This is extractMask, in place.
+	key.Masks.Row(block[:N], r)
+	slices.Reverse(block[:h+1])
+	slices.Reverse(block[h+1 : N])
+	for j := h + 1; j < N; j++ {
+		block[j] = -block[j]
+	}
 	block[N] = key.Bodies.(Words)[r*N+h]
 }
 
-// ZeroRun is the most encryptions of zero that [ServerKey.AddZeros] takes from one mask.
+// ZeroRun is the most encryptions of zero that [ServerKey.SumZeros] gives with one mask.
 const ZeroRun = N / 2
 
-// AddZeros adds up to [ZeroRun] of the encryptions of [ServerKey.Zero], which draw selects,
-// to those that have the given bodies. They are successive coefficients of one row, so the
-// mask of number i is the mask of the first times Xⁱ, and only that one is added to mask.
-func (k *ServerKey) AddZeros(mask, bodies []uint64, draw uint64) {
+// SumZeros returns count encryptions of zero, at most [ZeroRun]. Each draw selects a run of
+// those of [ServerKey.Zero], and the runs are added up. A run is successive coefficients of
+// one row, so the mask of number i is the one returned, times Xⁱ. That mask is a block with no body.
+func (k *ServerKey) SumZeros(draws []uint64, count int) (mask, bodies []uint64) {
 	key := k.keys[Bootstrap]
 	ggsws := key.Shape.Rows() / 2
-	first := int(draw % uint64(ggsws*(N-ZeroRun)))
-	var zero [BlockWords]uint64
-	k.Zero(zero[:], first)
-	simd.Active().MulAdd(mask, zero[:N], 1)
-	r, h := first%ggsws*2+1, 1+first/ggsws
-	for i := range bodies {
-		bodies[i] += key.Bodies.(Words)[r*N+h+i]
+	mask, bodies = make([]uint64, BlockWords), make([]uint64, count)
+	zero := make([]uint64, BlockWords)
+	for _, draw := range draws {
+		first := int(draw % uint64(ggsws*(N-ZeroRun)))
+		k.Zero(zero, first)
+		simd.Active().MulAdd(mask, zero[:N], 1)
+		r, h := first%ggsws*2+1, 1+first/ggsws
+		simd.Active().MulAdd(bodies, key.Bodies.(Words)[r*N+h:][:count], 1)
 	}
+	return mask, bodies
 }
 
 // Parallel calls do for each index below n, on all cores.

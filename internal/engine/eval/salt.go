@@ -55,12 +55,9 @@ func (e *Engine) saltOf(row []*value.Value) *rowSalt {
 // drawZeros returns count encryptions of zero, each the sum of n of the key's, which message
 // selects. The mask of number i is the one returned, times Xⁱ.
 func drawZeros(key *scheme.ServerKey, message []byte, n, count int) (mask, bodies []uint64) {
-	draws := sha3.SumSHAKE256(message, 8*n)
-	mask, bodies = make([]uint64, scheme.BlockWords), make([]uint64, count)
-	for i := range n {
-		key.AddZeros(mask[:scheme.N], bodies, binary.LittleEndian.Uint64(draws[8*i:]))
-	}
-	return mask, bodies
+	draws := make([]uint64, n)
+	_, _ = binary.Decode(sha3.SumSHAKE256(message, 8*n), binary.LittleEndian, draws) // the sizes agree
+	return key.SumZeros(draws, count)
 }
 
 // saltedBlocks is a list of blocks plus the zeros of a salt, from number zero on.

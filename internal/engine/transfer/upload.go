@@ -90,13 +90,20 @@ func (r Records) fill(dst []byte, first int) error {
 // long as copying that much.
 const shareBytes = 64 << 10
 
-// spread calls do for count records of the given size, which are at least one share, on up to
+// spread calls do for count records of the given size, which are at least two shares, on up to
 // so many cores. The calling goroutine starts at once, and does the work of any core that is
 // slow to wake.
+//
+// The first record is done alone, while the others wake. It may compute something that all
+// need, such as a salt, and a core that slept on that would be slow to wake again.
 func spread(cores, count, size int, do func(from, to int)) {
 	shares := count * size / shareBytes
-	crew := team.New(shares, 1)
-	work := func() { crew.Join().Share(count, do) }
+	crew := team.New(shares, 2)
+	work := func() {
+		m := crew.Join()
+		m.Share(1, do)
+		m.Share(count-1, func(from, to int) { do(1+from, 1+to) })
+	}
 	for range min(cores, shares, runtime.GOMAXPROCS(0)) - 1 {
 		go work()
 	}
