@@ -209,6 +209,13 @@ func TestGPUOtherKeysEqualCPU(t *testing.T) {
 // A card is a wave on a card of at most so many multiprocessors.
 type card struct{ multiprocessors, count int }
 
+// skipCalibration leaves out the full launches that opening a card times. Under
+// racecheck they take minutes.
+func skipCalibration(t *testing.T) {
+	calibrate = func(device.Backend) (float64, error) { return 1, nil }
+	t.Cleanup(func() { calibrate = device.Calibrate })
+}
+
 func checkCards(t *testing.T, cards ...card) {
 	kernelBackend(t, false)
 	keys := mainKeys(params.InsecureTest)
@@ -226,6 +233,7 @@ func checkCards(t *testing.T, cards ...card) {
 
 // TestGPUOddWaves reaches every kernel of a lookup in few launches, for the sanitizer.
 func TestGPUOddWaves(t *testing.T) {
+	skipCalibration(t)
 	checkCards(t, card{132, 1}, card{16, 11}, card{1, 9}, card{2, 19})
 	checkPipelines(t, []pipeline{{params.InsecureTestClassic, scheme.Keyswitch, scheme.Bootstrap}}, 2, 3)
 }
@@ -236,6 +244,7 @@ func TestGPUSchedulesOfOtherCards(t *testing.T) {
 
 // TestGPUSquashingOneBlock takes two steps, for racecheck.
 func TestGPUSquashingOneBlock(t *testing.T) {
+	skipCalibration(t)
 	b := kernelBackend(t, false)
 	for _, set := range []params.Set{params.InsecureTest, params.InsecureTestClassic} {
 		keys := randomKeys(set, scheme.Keyswitch, scheme.Squashing)
