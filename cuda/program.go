@@ -47,8 +47,8 @@ func newProgram(g *gpu, portable bool) (*program, error) {
 		{&p.twin, 352, []variant{{"rotateTwin", 216_192, true}}},
 		{&p.wide, 256, []variant{{"rotateWide", 231_696, true}, {"rotateWidePortable", 166_160, false}}},
 		{&p.classic, 128, []variant{{"rotateClassic", 49_792, false}}},
-		{&p.squashClassic, 512, []variant{{"squashClassic", 32_768, false}}},
-		{&p.squashMultiBit, 512, []variant{{"squashMultiBit", 65_536, false}}},
+		{&p.squashClassic, 256, []variant{{"squashClassic", 32_768, false}}},
+		{&p.squashMultiBit, 256, []variant{{"squashMultiBit", 32_768, false}}},
 	} {
 		var err error
 		*job.into, err = g.pick(job.variants, job.threads, portable)

@@ -74,9 +74,9 @@ const (
 	classicPairTime  = 4750 * time.Nanosecond // two ciphertexts on a multiprocessor
 
 	// A step of squashing takes a base time for each launch, and more for each ciphertext.
-	squashBaseTime     = 25 * time.Microsecond
-	squashClassicTime  = 530 * time.Nanosecond
-	squashMultiBitTime = 1920 * time.Nanosecond
+	squashBaseTime     = 24 * time.Microsecond
+	squashClassicTime  = 480 * time.Nanosecond
+	squashMultiBitTime = 1810 * time.Nanosecond
 )
 
 // The portable kernels take this many times as long as Hopper's, in full launches on an H200.
@@ -227,18 +227,13 @@ func (l *layout) Scratch(count int) int {
 }
 
 // squashBlocks returns the blocks of a squashing launch, which are all that fit the card at once.
-func (l *layout) squashBlocks() int {
-	if l.shape.GroupBits == 1 {
-		return 2 * l.multiprocessors
-	}
-	return l.multiprocessors
-}
+func (l *layout) squashBlocks() int { return 2 * l.multiprocessors }
 
 func (l *layout) Width() int {
 	switch m := l.shape.Method(); {
 	case m == scheme.BySquashing:
-		// Two polynomials for each multiprocessor, in whole tiles if there are that many.
-		most := max(1, 2*l.multiprocessors/squashPolys)
+		// A polynomial for each block, in whole tiles if there are that many.
+		most := max(1, l.squashBlocks()/squashPolys)
 		return max(most/tile*tile, min(most, tile))
 	case m == scheme.ByClassic:
 		return 2 * l.multiprocessors

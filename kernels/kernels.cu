@@ -15,5 +15,5 @@ static_assert(sizeof(narrow::PortableShared) == 101008 && 101008 <= 99 << 10);
 static_assert(sizeof(switching::Shared<Hopper>) == 196736 && switching::Threads == 256);
 static_assert(sizeof(switching::Shared<Portable>) == 98368);
 static_assert(sizeof(classic::Shared) == 49792 && Rotor::Threads == 128);
-static_assert(sizeof(squash::Shared<true>) == 32768 && sizeof(squash::Shared<false>) == 65536 && squash::Threads == 512);
+static_assert(sizeof(squash::Shared) == 32768 && squash::Threads == 256);
 static_assert(sizeof(CombineArgs) == 40 && sizeof(KeyswitchArgs) == 72 && sizeof(RotateArgs) == 384);

@@ -4,7 +4,7 @@
 // The whole card works on a batch of ciphertexts, and a step has three phases with a
 // barrier of all blocks after each. So the launch must be cooperative.
 //
-//   forward   a block owns the digits of one polynomial at one level, and a thread a butterfly of each stage
+//   forward   a block owns the digits of one polynomial at one level, and a thread four points in each pass
 //   product   a warp owns a quad of one polynomial of a tile's results, and a thread one frequency of one of them
 //   inverse   a block owns one polynomial of a result
 //
@@ -19,7 +19,7 @@ namespace squash {
 
 using u128 = unsigned __int128;
 
-constexpr int Threads = Points / 2, Warps = Threads / 32;
+constexpr int Threads = Points / 4, Warps = Threads / 32;
 constexpr int Polys = 3;
 constexpr int BlockNumbers = 2 * N + 1;
 
@@ -33,10 +33,9 @@ struct Constants {
 // parts of a quad and then the imaginary ones.
 using KeyQuad = Double[2 * Pairs][2][4];
 
-template <bool Classic>
 union Shared {
   DoublePoly work;
-  KeyQuad keys[Classic ? 1 : Warps][2];  // the row that a warp multiplies, and the next
+  KeyQuad keys[Warps][2];  // the row that a warp multiplies, and the next
 };
 
 struct Row {
@@ -53,27 +52,82 @@ struct Accumulator {
   }
 };
 
-// transform begins and ends with a barrier. In the last six stages of the tree a warp
-// keeps to its own 64 points.
+// cell returns where point j lies in shared memory, so that no pass has a bank conflict.
+INLINE int cell(int j) { return j ^ (j >> 3 & 3) ^ (j >> 2 & 4); }
+
 template <Direction D>
-INLINE void transform(DoublePoly &p, const DoublePoly &twiddle) {
-#pragma unroll 1
-  for (int turn = 0; turn < 10; turn++) {
-    const int half = D == Forward ? Threads >> turn : 1 << turn, j = threadIdx.x + (threadIdx.x & -half);
-    const Complex w = twiddle.at((Threads + threadIdx.x) >> (D == Forward ? 9 - turn : turn));
-    if (turn == 0 || half > (D == Forward ? 16 : 32)) __syncthreads();
-    __syncwarp();
-    const Complex a = p.at(j), b = p.at(j + half);
-    if (D == Forward) {
-      const Complex wb = b * w;
-      p.set(j, (a + wb).normal());
-      p.set(j + half, (a + -wb).normal());
-    } else {
-      p.set(j, (a + b).normal());
-      p.set(j + half, ((a + -b) * Complex{w.re, -w.im}).normal());
+INLINE void butterfly(Complex &a, Complex &b, Complex w) {
+  if (D == Forward) {
+    const Complex wb = b * w;
+    b = (a + -wb).normal(), a = (a + wb).normal();
+  } else {
+    const Complex difference = a + -b;
+    a = (a + b).normal(), b = (difference * Complex{w.re, -w.im}).normal();
+  }
+}
+
+// A Pass is two stages, on four points that lie a stride apart. With a stride under 32,
+// a warp keeps to its own 128 points.
+struct Pass {
+  int strideLog;
+
+  INLINE int point(int i) const { return threadIdx.x + 3 * (threadIdx.x >> strideLog << strideLog) + (i << strideLog); }
+  INLINE void load(Complex (&v)[4], const DoublePoly &work) const {
+    UNROLL for (int i = 0; i < 4; i++) v[i] = work.at(cell(point(i)));
+  }
+  INLINE void store(const Complex (&v)[4], DoublePoly &work) const {
+    UNROLL for (int i = 0; i < 4; i++) work.set(cell(point(i)), v[i]);
+  }
+
+  template <Direction D>
+  INLINE void run(Complex (&v)[4], const DoublePoly &twiddle) const {
+    const int node = (Threads + threadIdx.x) >> strideLog;
+    UNROLL for (int stage = 0; stage < 2; stage++) {
+      UNROLL for (int i = 0; i < 2; i++) {
+        if ((stage == 0) == (D == Forward))
+          butterfly<D>(v[i], v[i + 2], twiddle.at(node));
+        else
+          butterfly<D>(v[2 * i], v[2 * i + 1], twiddle.at(2 * node + i));
+      }
     }
   }
-  __syncthreads();
+};
+
+// TopPass is the strideLog of the pass next to the coefficients. There a thread owns every 256th point.
+constexpr int TopPass = 8;
+
+// ownPoint returns one of a thread's four points among its warp's 128, for copies of a spectrum.
+INLINE int ownPoint(int i) { return threadIdx.x / 32 * 128 + 32 * i + threadIdx.x % 32; }
+
+// forwardTransform takes the points of the top pass in v.
+INLINE void forwardTransform(DoublePoly &spectrum, Complex (&v)[4], DoublePoly &work, const DoublePoly &twiddle) {
+#pragma unroll 1
+  for (Pass pass{TopPass};;) {
+    pass.run<Forward>(v, twiddle);
+    if (pass.strideLog == TopPass) __syncthreads();  // the last job has left the shared memory
+    pass.store(v, work);
+    if (pass.strideLog > 5) __syncthreads();
+    __syncwarp();
+    if ((pass.strideLog -= 2) < 0) break;
+    pass.load(v, work);
+  }
+  UNROLL for (int i = 0; i < 4; i++) spectrum.set(ownPoint(i), work.at(cell(ownPoint(i))));
+}
+
+// inverseTransform leaves the points of the top pass in v.
+INLINE void inverseTransform(Complex (&v)[4], const DoublePoly &spectrum, DoublePoly &work, const DoublePoly &twiddle) {
+  UNROLL for (int i = 0; i < 4; i++) v[i] = spectrum.at(ownPoint(i));
+  __syncthreads();  // the last job has left the shared memory
+  UNROLL for (int i = 0; i < 4; i++) work.set(cell(ownPoint(i)), v[i]);
+#pragma unroll 1
+  for (Pass pass{0};; pass.strideLog += 2) {
+    if (pass.strideLog > 5) __syncthreads();
+    __syncwarp();
+    pass.load(v, work);
+    pass.run<Inverse>(v, twiddle);
+    if (pass.strideLog == TopPass) break;
+    pass.store(v, work);
+  }
 }
 
 INLINE u128 torus(double y) {
@@ -104,7 +158,7 @@ class Batch {
   }
 
  public:
-  INLINE Batch(const RotateArgs &args, Shared<Classic> &shared) : args(args), work(shared.work), keys(shared.keys) {}
+  INLINE Batch(const RotateArgs &args, Shared &shared) : args(args), work(shared.work), keys(shared.keys) {}
 
   INLINE void start(int ct) const {
     const int turn = Classic ? centredBody(args.input(ct), args.steps) : Groups(args.input(ct), args.steps).body;
@@ -116,13 +170,14 @@ class Batch {
     const int lowest = 128 - args.baseLog * args.levels;
     u128 offset = 0;
     for (int i = 0; i <= args.levels; i++) offset += u128(1) << (lowest + i * args.baseLog - 1);
-    UNROLL for (int j = threadIdx.x; j < N; j += Threads) {
+    const auto digit = [&](int j) {
       const u128 x = Classic ? acc.turned(p, j, switchWord(args.input(ct)[step])) - acc.words[p][j] : acc.words[p][j];
       const int field = u32((x + offset) >> (lowest + level * args.baseLog)) & ((1 << args.baseLog) - 1);
-      work.values[j] = {double(field - (1 << (args.baseLog - 1))), 0};
-    }
-    transform<Forward>(work, constants().twiddle);
-    UNROLL for (int j = threadIdx.x; j < N; j += Threads) digits(ct, p * args.levels + level).values[j] = work.values[j];
+      return Double{double(field - (1 << (args.baseLog - 1))), 0};
+    };
+    Complex v[4];
+    UNROLL for (int i = 0; i < 4; i++) v[i] = {digit(threadIdx.x + i * Threads), digit(Points + threadIdx.x + i * Threads)};
+    forwardTransform(digits(ct, p * args.levels + level), v, work, constants().twiddle);
   }
 
   // multiply sums over the rows of the bundle, in the order of their digits. The last
@@ -139,7 +194,7 @@ class Batch {
     };
     Complex sum = {};
     if constexpr (Classic) {
-#pragma unroll 3
+#pragma unroll 9  // all the rows of the classic set, so that their loads overlap
       for (int row = 0; row < rows(); row++) sum = (sum + nextRow()->column[column].at(f).normal() * digits(ct, row).at(f)).normal();
     } else {
       // The monomials leave no registers to load the key ahead, so it goes through shared memory.
@@ -172,10 +227,11 @@ class Batch {
   }
 
   INLINE void inverse(int ct, int p) const {
-    UNROLL for (int j = threadIdx.x; j < N; j += Threads) work.values[j] = product(ct, p).values[j];
-    transform<Inverse>(work, constants().twiddle);
-    u128 *const words = accumulator(ct).words[p];
-    UNROLL for (int j = threadIdx.x; j < N; j += Threads) words[j] = (Classic ? words[j] : 0) + torus(work.values[j].hi) + torus(work.values[j].lo);
+    Complex v[4];
+    inverseTransform(v, product(ct, p), work, constants().twiddle);
+    u128 *const words = accumulator(ct).words[p] + threadIdx.x;
+    const auto add = [&](int j, Double y) { words[j] = (Classic ? words[j] : 0) + torus(y.hi) + torus(y.lo); };
+    UNROLL for (int i = 0; i < 4; i++) add(i * Threads, v[i].re), add(Points + i * Threads, v[i].im);
   }
 
   INLINE void extract(int ct) const {
@@ -201,7 +257,7 @@ INLINE void eachJob(int jobs, Job job) {
 template <bool Classic>
 INLINE void run(const RotateArgs &args) {
   extern __shared__ __align__(128) u8 memory[];
-  Batch<Classic> batch(args, *reinterpret_cast<Shared<Classic> *>(memory));
+  Batch<Classic> batch(args, *reinterpret_cast<Shared *>(memory));
   if (args.begin == 0) eachJob(args.count, [&](int ct) { batch.start(ct); });
   syncGrid();
 
@@ -227,4 +283,4 @@ INLINE void run(const RotateArgs &args) {
 
 extern "C" __global__ __launch_bounds__(squash::Threads, 2) void squashClassic(const __grid_constant__ RotateArgs args) { squash::run<true>(args); }
 
-extern "C" __global__ __launch_bounds__(squash::Threads, 1) void squashMultiBit(const __grid_constant__ RotateArgs args) { squash::run<false>(args); }
+extern "C" __global__ __launch_bounds__(squash::Threads, 2) void squashMultiBit(const __grid_constant__ RotateArgs args) { squash::run<false>(args); }
