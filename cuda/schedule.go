@@ -232,8 +232,12 @@ func (l *layout) squashBlocks() int { return 2 * l.multiprocessors }
 func (l *layout) Width() int {
 	switch m := l.shape.Method(); {
 	case m == scheme.BySquashing:
-		// A polynomial for each block, in whole tiles if there are that many.
+		// A polynomial for each block, in whole tiles if there are that many. A classic
+		// step has less work between its barriers, and so takes half as many again.
 		most := max(1, l.squashBlocks()/squashPolys)
+		if l.shape.GroupBits == 1 {
+			most = l.multiprocessors
+		}
 		return max(most/tile*tile, min(most, tile))
 	case m == scheme.ByClassic:
 		return 2 * l.multiprocessors

@@ -79,10 +79,10 @@ func TestWatchdogGetsShortLaunches(t *testing.T) {
 		role       scheme.Role
 		operations float64 // in a whole rotation, from docs/performance.md
 	}{
-		{params.Default, scheme.Bootstrap, 101e6},
+		{params.Default, scheme.Bootstrap, 71e6},
 		{params.Classic, scheme.Bootstrap, 154e6},
-		{params.Default, scheme.Squashing, 7.96e9},
-		{params.Classic, scheme.Squashing, 5.81e9},
+		{params.Default, scheme.Squashing, 5.10e9},
+		{params.Classic, scheme.Squashing, 5.85e9},
 	} {
 		for _, minor := range []int32{6, 7} { // without and with a wide kernel
 			t.Run(fmt.Sprintf("%v/%v/sm_8%d", c.set, c.role, minor), func(t *testing.T) {
