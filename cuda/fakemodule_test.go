@@ -152,7 +152,7 @@ func (f *fake) launchKernel(c *fakeCard, a []uintptr) result {
 	must(a[7] <= k.sharedLimit, "shared memory passes the kernel's limit")
 	// The launch bounds of the cooperative kernels promise one block to a multiprocessor, or two.
 	resident := c.multiprocessors
-	if strings.HasPrefix(k.name, "squash") {
+	if k.name == "squashClassic" || k.name == "squashMultiBit" {
 		resident *= 2
 	}
 	must(!cooperative || a[1]*a[2]*a[3] <= uintptr(resident), "cooperative grid is too large")

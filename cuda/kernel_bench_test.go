@@ -45,7 +45,7 @@ func BenchmarkGPUKernels(b *testing.B) {
 		{pipeline{params.Default, scheme.Keyswitch, scheme.Bootstrap}, true, []int{1, 32, 128, 1056, 4096}},
 		{pipeline{params.Classic, scheme.Keyswitch, scheme.Bootstrap}, false, []int{1, 132, 264}},
 		{pipeline{params.Default, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 16, 88}},
-		{pipeline{params.Classic, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 16, 88, 128}},
+		{pipeline{params.Classic, scheme.Keyswitch, scheme.Squashing}, false, []int{1, 16, 88, 132}},
 	} {
 		backend := kernelBackend(b, c.portable)
 		b.Run(fmt.Sprintf("%v/%v/%v", c.set, c.rotator, backend.program), func(b *testing.B) {

@@ -249,7 +249,10 @@ func TestGPUSquashingOneBlock(t *testing.T) {
 	for _, set := range []params.Set{params.InsecureTest, params.InsecureTestClassic} {
 		keys := randomKeys(set, scheme.Keyswitch, scheme.Squashing)
 		keys[1].Shape.Dimension = 2 * keys[1].Shape.GroupBits
-		newReference(t, keys, 1).check(t, testRig(t, b, keys), 1)
+		ref, r := newReference(t, keys, 1), testRig(t, b, keys)
+		ref.check(t, r, 1)
+		r.layouts[1].(*layout).multiprocessors = 2 // so that two classic ciphertexts run solo
+		ref.check(t, r, 2)
 	}
 }
 
@@ -257,7 +260,7 @@ func TestGPUSquashingEqualsCPU(t *testing.T) {
 	checkPipelines(t, []pipeline{
 		{params.InsecureTest, scheme.Keyswitch, scheme.Squashing},
 		{params.InsecureTestClassic, scheme.Keyswitch, scheme.Squashing},
-	}, 5, 1, 135)
+	}, 5, 1, 88, 135)
 }
 
 // TestGPUShortLaunches runs every rotation as it would under a display's watchdog.
@@ -369,6 +372,15 @@ func TestWideShape(t *testing.T) {
 		wide := s.wideCount(c.count, 230)
 		whole, legs, _ := s.wideShape(wide, 230)
 		assert.Equal(t, want, shape{wide, whole, legs}, c)
+	}
+}
+
+func TestSquashingScratchHoldsASoloLaunch(t *testing.T) {
+	shape := randomKeys(params.Classic, scheme.Keyswitch, scheme.Squashing)[1].Shape
+	shape.Gadget.Levels = 1
+	for multiprocessors := 1; multiprocessors <= 200; multiprocessors++ {
+		l := &layout{schedule: schedule{multiprocessors: multiprocessors}, shape: shape}
+		require.GreaterOrEqual(t, l.Scratch(l.Width()), l.Width()*squashPolys*doublePolyBytes, multiprocessors)
 	}
 }
 

@@ -170,13 +170,15 @@ func (s *stream) Bootstrap(b *device.Bootstrap) error {
 
 // squash runs a launch for each stride of steps. count is at most l.Width().
 func (s *stream) squash(l *layout, args rotateArgs, count, stride int) error {
-	k := s.backend.program.squashMultiBit
-	if l.shape.GroupBits == 1 {
+	k, blocks := s.backend.program.squashMultiBit, l.squashBlocks()
+	if count > l.squashBatch() {
+		k, blocks = s.backend.program.squashSolo, count
+	} else if l.shape.GroupBits == 1 {
 		k = s.backend.program.squashClassic
 	}
 	for args.end < args.steps {
 		args.begin, args.end = args.end, min(args.end+int32(stride), args.steps)
-		if err := s.rotate(k, l.squashBlocks(), args, count); err != nil {
+		if err := s.rotate(k, blocks, args, count); err != nil {
 			return err
 		}
 	}

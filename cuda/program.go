@@ -22,8 +22,9 @@ type kernel struct {
 
 // A program is the kernels that a device runs.
 type program struct {
-	combine, decompose, keyswitch                  kernel
-	narrow, classic, squashClassic, squashMultiBit kernel
+	combine, decompose, keyswitch             kernel
+	narrow, classic                           kernel
+	squashClassic, squashSolo, squashMultiBit kernel
 
 	wide kernel // zero on a card with too little shared memory
 	twin kernel // zero without Hopper's clusters
@@ -48,6 +49,7 @@ func newProgram(g *gpu, portable bool) (*program, error) {
 		{&p.wide, 256, []variant{{"rotateWide", 231_696, true}, {"rotateWidePortable", 166_160, false}}},
 		{&p.classic, 128, []variant{{"rotateClassic", 49_792, false}}},
 		{&p.squashClassic, 256, []variant{{"squashClassic", 32_768, false}}},
+		{&p.squashSolo, 256, []variant{{"squashSolo", 32_768, false}}},
 		{&p.squashMultiBit, 256, []variant{{"squashMultiBit", 32_768, false}}},
 	} {
 		var err error

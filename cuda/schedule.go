@@ -77,6 +77,8 @@ const (
 	squashBaseTime     = 24 * time.Microsecond
 	squashClassicTime  = 480 * time.Nanosecond
 	squashMultiBitTime = 1810 * time.Nanosecond
+
+	squashSoloTime = 78 * time.Microsecond // for any number of ciphertexts
 )
 
 // The portable kernels take this many times as long as Hopper's, in full launches on an H200.
@@ -220,8 +222,9 @@ func (l *layout) Scratch(count int) int {
 		}
 		return countersBytes + bytes
 	case scheme.BySquashing:
-		// An accumulator, a product, and the digits of each level.
-		return min(count, l.Width()) * (2 + l.shape.Gadget.Levels) * squashPolys * doublePolyBytes
+		// An accumulator, a product, and the digits of each level. A solo launch has
+		// under three times as many ciphertexts, and only their accumulators.
+		return min(count, l.squashBatch()) * (2 + l.shape.Gadget.Levels) * squashPolys * doublePolyBytes
 	}
 	return 0
 }
@@ -229,16 +232,20 @@ func (l *layout) Scratch(count int) int {
 // squashBlocks returns the blocks of a squashing launch, which are all that fit the card at once.
 func (l *layout) squashBlocks() int { return 2 * l.multiprocessors }
 
+// squashBatch returns the most ciphertexts that the whole card squashes together: a polynomial
+// for each block, in whole tiles if there are that many. A larger launch has a classic key, and
+// gives each ciphertext a multiprocessor of its own.
+func (l *layout) squashBatch() int {
+	most := max(1, l.squashBlocks()/squashPolys)
+	return max(most/tile*tile, min(most, tile))
+}
+
 func (l *layout) Width() int {
 	switch m := l.shape.Method(); {
+	case m == scheme.BySquashing && l.shape.GroupBits == 1:
+		return l.multiprocessors
 	case m == scheme.BySquashing:
-		// A polynomial for each block, in whole tiles if there are that many. A classic
-		// step has less work between its barriers, and so takes half as many again.
-		most := max(1, l.squashBlocks()/squashPolys)
-		if l.shape.GroupBits == 1 {
-			most = l.multiprocessors
-		}
-		return max(most/tile*tile, min(most, tile))
+		return l.squashBatch()
 	case m == scheme.ByClassic:
 		return 2 * l.multiprocessors
 	case m == scheme.ByMultiBit && !l.wide:
@@ -278,11 +285,20 @@ func (l *layout) Cost(count int) time.Duration {
 	case scheme.ByClassic:
 		step = turns/2*classicPairTime + turns%2*classicAloneTime
 	case scheme.BySquashing:
-		each := squashMultiBitTime
-		if l.shape.GroupBits == 1 {
-			each = squashClassicTime
-		}
-		step = time.Duration(device.CeilDiv(count, l.Width()))*squashBaseTime + time.Duration(count)*each
+		step = time.Duration(count/l.Width())*l.squashTime(l.Width()) + l.squashTime(count%l.Width())
 	}
 	return step * time.Duration(l.shape.Steps())
+}
+
+// squashTime returns the time of one step of a squashing launch.
+func (l *layout) squashTime(count int) time.Duration {
+	switch {
+	case count == 0:
+		return 0
+	case count > l.squashBatch():
+		return squashSoloTime
+	case l.shape.GroupBits == 1:
+		return squashBaseTime + time.Duration(count)*squashClassicTime
+	}
+	return squashBaseTime + time.Duration(count)*squashMultiBitTime
 }

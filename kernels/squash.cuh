@@ -9,9 +9,12 @@
 //   inverse   a block owns one polynomial of a result
 //
 // A complex multiply-add is 48 operations, beside which the trips through L2 cost little.
+// But the spectra of a large classic batch would leave L2. So in squashSolo a block owns a whole
+// ciphertext, and a thread keeps four frequencies of its product in registers.
+//
 // A launch may run only some of the steps, as the accumulators lie in the scratch memory.
 #pragma once
-#include "double.cuh"
+#include "doubletransform.cuh"
 #include "rotation.cuh"
 #include "sync.cuh"
 
@@ -19,7 +22,7 @@ namespace squash {
 
 using u128 = unsigned __int128;
 
-constexpr int Threads = Points / 4, Warps = Threads / 32;
+constexpr int Warps = Threads / 32;
 constexpr int Polys = 3;
 constexpr int BlockNumbers = 2 * N + 1;
 
@@ -51,84 +54,6 @@ struct Accumulator {
     return from & N ? -words[p][from % N] : words[p][from % N];
   }
 };
-
-// cell returns where point j lies in shared memory, so that no pass has a bank conflict.
-INLINE int cell(int j) { return j ^ (j >> 3 & 3) ^ (j >> 2 & 4); }
-
-template <Direction D>
-INLINE void butterfly(Complex &a, Complex &b, Complex w) {
-  if (D == Forward) {
-    const Complex wb = b * w;
-    b = (a + -wb).normal(), a = (a + wb).normal();
-  } else {
-    const Complex difference = a + -b;
-    a = (a + b).normal(), b = (difference * Complex{w.re, -w.im}).normal();
-  }
-}
-
-// A Pass is two stages, on four points that lie a stride apart. With a stride under 32,
-// a warp keeps to its own 128 points.
-struct Pass {
-  int strideLog;
-
-  INLINE int point(int i) const { return threadIdx.x + 3 * (threadIdx.x >> strideLog << strideLog) + (i << strideLog); }
-  INLINE void load(Complex (&v)[4], const DoublePoly &work) const {
-    UNROLL for (int i = 0; i < 4; i++) v[i] = work.at(cell(point(i)));
-  }
-  INLINE void store(const Complex (&v)[4], DoublePoly &work) const {
-    UNROLL for (int i = 0; i < 4; i++) work.set(cell(point(i)), v[i]);
-  }
-
-  template <Direction D>
-  INLINE void run(Complex (&v)[4], const DoublePoly &twiddle) const {
-    const int node = (Threads + threadIdx.x) >> strideLog;
-    UNROLL for (int stage = 0; stage < 2; stage++) {
-      UNROLL for (int i = 0; i < 2; i++) {
-        if ((stage == 0) == (D == Forward))
-          butterfly<D>(v[i], v[i + 2], twiddle.at(node));
-        else
-          butterfly<D>(v[2 * i], v[2 * i + 1], twiddle.at(2 * node + i));
-      }
-    }
-  }
-};
-
-// TopPass is the strideLog of the pass next to the coefficients. There a thread owns every 256th point.
-constexpr int TopPass = 8;
-
-// ownPoint returns one of a thread's four points among its warp's 128, for copies of a spectrum.
-INLINE int ownPoint(int i) { return threadIdx.x / 32 * 128 + 32 * i + threadIdx.x % 32; }
-
-// forwardTransform takes the points of the top pass in v.
-INLINE void forwardTransform(DoublePoly &spectrum, Complex (&v)[4], DoublePoly &work, const DoublePoly &twiddle) {
-#pragma unroll 1
-  for (Pass pass{TopPass};;) {
-    pass.run<Forward>(v, twiddle);
-    if (pass.strideLog == TopPass) __syncthreads();  // the last job has left the shared memory
-    pass.store(v, work);
-    if (pass.strideLog > 5) __syncthreads();
-    __syncwarp();
-    if ((pass.strideLog -= 2) < 0) break;
-    pass.load(v, work);
-  }
-  UNROLL for (int i = 0; i < 4; i++) spectrum.set(ownPoint(i), work.at(cell(ownPoint(i))));
-}
-
-// inverseTransform leaves the points of the top pass in v.
-INLINE void inverseTransform(Complex (&v)[4], const DoublePoly &spectrum, DoublePoly &work, const DoublePoly &twiddle) {
-  UNROLL for (int i = 0; i < 4; i++) v[i] = spectrum.at(ownPoint(i));
-  __syncthreads();  // the last job has left the shared memory
-  UNROLL for (int i = 0; i < 4; i++) work.set(cell(ownPoint(i)), v[i]);
-#pragma unroll 1
-  for (Pass pass{0};; pass.strideLog += 2) {
-    if (pass.strideLog > 5) __syncthreads();
-    __syncwarp();
-    pass.load(v, work);
-    pass.run<Inverse>(v, twiddle);
-    if (pass.strideLog == TopPass) break;
-    pass.store(v, work);
-  }
-}
 
 INLINE u128 torus(double y) {
   y = (y - rint(y)) * 0x1p62;
@@ -165,7 +90,8 @@ class Batch {
     for (int i = threadIdx.x; i < Polys * N; i += Threads) accumulator(ct).words[i / N][i % N] = u128(turned(args, ct, i / N == Polys - 1, i % N, turn)) << 64;
   }
 
-  INLINE void forward(int step, int ct, int p, int level) const {
+  // transformDigits sets v to the thread's share of the spectrum of one level of polynomial p.
+  INLINE void transformDigits(Complex (&v)[4], int step, int ct, int p, int level) const {
     const Accumulator &acc = accumulator(ct);
     const int lowest = 128 - args.baseLog * args.levels;
     u128 offset = 0;
@@ -175,9 +101,22 @@ class Batch {
       const int field = u32((x + offset) >> (lowest + level * args.baseLog)) & ((1 << args.baseLog) - 1);
       return Double{double(field - (1 << (args.baseLog - 1))), 0};
     };
-    Complex v[4];
     UNROLL for (int i = 0; i < 4; i++) v[i] = {digit(threadIdx.x + i * Threads), digit(Points + threadIdx.x + i * Threads)};
-    forwardTransform(digits(ct, p * args.levels + level), v, work, constants().twiddle);
+    forwardTransform(v, work, constants().twiddle);
+  }
+
+  // accumulate ends a step of polynomial p, given the thread's share of the spectrum of its product.
+  INLINE void accumulate(Complex (&v)[4], int ct, int p) const {
+    inverseTransform(v, work, constants().twiddle);
+    u128 *const words = accumulator(ct).words[p] + threadIdx.x;
+    const auto add = [&](int j, Double y) { words[j] = (Classic ? words[j] : 0) + torus(y.hi) + torus(y.lo); };
+    UNROLL for (int i = 0; i < 4; i++) add(i * Threads, v[i].re), add(Points + i * Threads, v[i].im);
+  }
+
+  INLINE void forward(int step, int ct, int p, int level) const {
+    Complex v[4];
+    transformDigits(v, step, ct, p, level);
+    UNROLL for (int i = 0; i < 4; i++) digits(ct, p * args.levels + level).set(ownPoint(i), v[i]);
   }
 
   // multiply sums over the rows of the bundle, in the order of their digits. The last
@@ -228,10 +167,24 @@ class Batch {
 
   INLINE void inverse(int ct, int p) const {
     Complex v[4];
-    inverseTransform(v, product(ct, p), work, constants().twiddle);
-    u128 *const words = accumulator(ct).words[p] + threadIdx.x;
-    const auto add = [&](int j, Double y) { words[j] = (Classic ? words[j] : 0) + torus(y.hi) + torus(y.lo); };
-    UNROLL for (int i = 0; i < 4; i++) add(i * Threads, v[i].re), add(Points + i * Threads, v[i].im);
+    UNROLL for (int i = 0; i < 4; i++) v[i] = product(ct, p).at(ownPoint(i));
+    accumulate(v, ct, p);
+  }
+
+  // stepSolo runs all three phases of a classic step in the calling block.
+  INLINE void stepSolo(int step, int ct) const {
+    Complex sums[Polys][4] = {};
+#pragma unroll 1
+    for (int row = 0; row < rows(); row++) {
+      const int p = row / args.levels, level = row % args.levels;
+      const Row &key = reinterpret_cast<const Row *>(args.key)[step * rows() + level * Polys + p];
+      Complex v[4];
+      transformDigits(v, step, ct, p, level);
+      UNROLL for (int i = 0; i < 4; i++) {
+        UNROLL for (int column = 0; column < Polys; column++) sums[column][i] = (sums[column][i] + key.column[column].at(ownPoint(i)).normal() * v[i]).normal();
+      }
+    }
+    UNROLL for (int p = 0; p < Polys; p++) accumulate(sums[p], ct, p);
   }
 
   INLINE void extract(int ct) const {
@@ -279,7 +232,22 @@ INLINE void run(const RotateArgs &args) {
   if (args.end == args.steps) eachJob(args.count, [&](int ct) { batch.extract(ct); });
 }
 
+INLINE void runSolo(const RotateArgs &args) {
+  extern __shared__ __align__(128) u8 memory[];
+  const Batch<true> batch(args, *reinterpret_cast<Shared *>(memory));
+  if (args.begin == 0) batch.start(blockIdx.x);
+  __syncthreads();
+#pragma unroll 1
+  for (int step = args.begin; step < args.end; step++) {
+    batch.stepSolo(step, blockIdx.x);
+    __syncthreads();
+  }
+  if (args.end == args.steps) batch.extract(blockIdx.x);
+}
+
 }  // namespace squash
+
+extern "C" __global__ __launch_bounds__(squash::Threads, 1) void squashSolo(const __grid_constant__ RotateArgs args) { squash::runSolo(args); }
 
 extern "C" __global__ __launch_bounds__(squash::Threads, 2) void squashClassic(const __grid_constant__ RotateArgs args) { squash::run<true>(args); }
 
