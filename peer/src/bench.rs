@@ -169,7 +169,8 @@ impl Bench<'_> {
     }
 
     /// Times the integer operations. A throughput is the best among the given
-    /// numbers of callers, short of one whose calls would wait ten seconds.
+    /// numbers of callers, short of one whose calls would wait five seconds. That many
+    /// multiplications under the multi-bit key would not fit a card of 80 GB.
     fn time_operations(&mut self, install: Install, crowds: &[usize]) {
         for op in OPERATIONS {
             if op.0 == "squash" && !self.squashes {
@@ -183,7 +184,7 @@ impl Bench<'_> {
             let name = format!("u64/{}/throughput", op.0);
             for &callers in crowds.iter().filter(|_| selects(self.only, &name)) {
                 let fewer = self.rows.last().filter(|row| row.name == name);
-                if fewer.is_some_and(|row| callers as f64 > 10.0 * row.rate()) {
+                if fewer.is_some_and(|row| callers as f64 > 5.0 * row.rate()) {
                     break;
                 }
                 let (count, time) = self.throughput(callers, install, op);
