@@ -30,34 +30,36 @@ func IsThroughput(name string) bool {
 
 const ms = 1e-3
 
-// Each baseline is the better of two figures: with TFHE-rs's classic key, and with
-// its group-4 key. A case that was measured with only one of them has no baseline.
+// The baselines are those of TFHE-rs 1.8.2, from the run that docs/figures.jsonl records.
+// Each is the better of two figures: with its classic key, and with its group-4 key.
 // docs/performance.md has the method.
 var baselines = map[string]float64{
-	// TFHE-rs 1.8.2, through its Rust API.
-	"lookup/1":             1 / (1.33 * ms),
-	"lookup/32":            32 / (2.61 * ms),
-	"lookup/128":           128 / (4.53 * ms),
-	"lookup/4096":          41_200,
-	"u64/and/latency":      1 / (2.63 * ms),
-	"u64/add/latency":      1 / (11.1 * ms),
-	"u64/eq/latency":       1 / (7.39 * ms),
-	"u64/lt/latency":       1 / (9.02 * ms),
-	"u64/select/latency":   1 / (7.06 * ms),
-	"u64/min/latency":      1 / (17.9 * ms),
-	"u64/shl/latency":      1 / (39.9 * ms),
-	"u64/mul/latency":      1 / (75.4 * ms),
-	"u64/divrem/latency":   1 / (940 * ms),
-	"u64/transfer/latency": 1 / (34.1 * ms),
+	"lookup/1":    1 / (1.33 * ms),
+	"lookup/32":   32 / (2.61 * ms),
+	"lookup/128":  128 / (4.52 * ms),
+	"lookup/4096": 41_200,
 
-	// TFHE-rs 1.7, through the C interface of its CUDA back end.
-	"u64/and/throughput":      1293,
-	"u64/add/throughput":      385,
-	"u64/eq/throughput":       705,
-	"u64/lt/throughput":       579,
-	"u64/select/throughput":   432,
-	"u64/min/throughput":      218,
-	"u64/shl/throughput":      80,
-	"u64/mul/throughput":      24.2,
-	"u64/transfer/throughput": 131,
+	"u64/and/latency":      1 / (2.79 * ms),
+	"u64/add/latency":      1 / (11.7 * ms),
+	"u64/eq/latency":       1 / (8.26 * ms),
+	"u64/lt/latency":       1 / (9.71 * ms),
+	"u64/select/latency":   1 / (7.67 * ms),
+	"u64/min/latency":      1 / (19.4 * ms),
+	"u64/shl/latency":      1 / (42.3 * ms),
+	"u64/mul/latency":      1 / (75.9 * ms),
+	"u64/divrem/latency":   1 / (932 * ms),
+	"u64/transfer/latency": 1 / (34.6 * ms),
+	"u64/squash/latency":   1 / (31.8 * ms),
+
+	"u64/and/throughput":      1319,
+	"u64/add/throughput":      313,
+	"u64/eq/throughput":       373,
+	"u64/lt/throughput":       366,
+	"u64/select/throughput":   434,
+	"u64/min/throughput":      184,
+	"u64/shl/throughput":      73.0,
+	"u64/mul/throughput":      23.9,
+	"u64/divrem/throughput":   1.58,
+	"u64/transfer/throughput": 102,
+	"u64/squash/throughput":   64.0,
 }

@@ -122,8 +122,8 @@ func TestEveryBaselineHasItsCase(t *testing.T) {
 
 func TestABaselineHoldsForItsCardAndSetAlone(t *testing.T) {
 	const h100, set = "NVIDIA H100 80GB HBM3", "multibit_g4_2_2"
-	assert.InDelta(t, 1/0.940, Baseline(Result{Name: "u64/divrem/latency", Device: h100, Params: set}), 1e-9)
-	assert.Zero(t, Baseline(Result{Name: "u64/divrem/throughput", Device: h100, Params: set}), "only one key of TFHE-rs was measured")
+	assert.InDelta(t, 1/0.932, Baseline(Result{Name: "u64/divrem/latency", Device: h100, Params: set}), 1e-9)
+	assert.Zero(t, Baseline(Result{Name: "u64/compress/throughput", Device: h100, Params: set}), "the peer does not time it")
 	assert.Zero(t, Baseline(Result{Name: "lookup/1", Device: "NVIDIA A100", Params: set}))
 	assert.Zero(t, Baseline(Result{Name: "lookup/1", Device: h100, Params: "classic_2_2"}))
 }
