@@ -384,6 +384,17 @@ func TestSquashingScratchHoldsASoloLaunch(t *testing.T) {
 	}
 }
 
+func TestSquashingCostNeverFalls(t *testing.T) {
+	for _, set := range []params.Set{params.Default, params.Classic} {
+		l := &layout{shape: randomKeys(set, scheme.Keyswitch, scheme.Squashing)[1].Shape}
+		for l.multiprocessors = 1; l.multiprocessors <= 200; l.multiprocessors++ {
+			for count := range 2*l.Width() + 1 {
+				require.GreaterOrEqual(t, l.Cost(count+1), l.Cost(count), "%v: %d on %d", set, count, l.multiprocessors)
+			}
+		}
+	}
+}
+
 func TestScheduleFitsEveryCard(t *testing.T) {
 	for _, multiprocessors := range []int{1, 2, 14, 28, 64, 108, 114, 132, 148, 170} {
 		for _, s := range []schedule{{}, {wide: true}, {wide: true, hopper: true}, {wide: true, hopper: true, twin: true}} {

@@ -73,10 +73,11 @@ const (
 	classicAloneTime = 3000 * time.Nanosecond // one ciphertext on a multiprocessor
 	classicPairTime  = 4750 * time.Nanosecond // two ciphertexts on a multiprocessor
 
-	// A step of squashing takes a base time for each launch, and more for each ciphertext.
+	// A step of squashing takes a base time for each launch. Each ciphertext adds work, which
+	// the multiprocessors share.
 	squashBaseTime     = 24 * time.Microsecond
-	squashClassicTime  = 480 * time.Nanosecond
-	squashMultiBitTime = 1810 * time.Nanosecond
+	squashClassicTime  = 63 * time.Microsecond
+	squashMultiBitTime = 239 * time.Microsecond
 
 	squashSoloTime = 78 * time.Microsecond // for any number of ciphertexts
 )
@@ -233,8 +234,8 @@ func (l *layout) Scratch(count int) int {
 func (l *layout) squashBlocks() int { return 2 * l.multiprocessors }
 
 // squashBatch returns the most ciphertexts that the whole card squashes together: a polynomial
-// for each block, in whole tiles if there are that many. A larger launch has a classic key, and
-// gives each ciphertext a multiprocessor of its own.
+// for each block, in whole tiles if there are that many. Only a classic key allows a larger
+// launch, which gives each ciphertext a multiprocessor of its own.
 func (l *layout) squashBatch() int {
 	most := max(1, l.squashBlocks()/squashPolys)
 	return max(most/tile*tile, min(most, tile))
@@ -259,7 +260,7 @@ func (l *layout) Width() int {
 //
 // A display's watchdog ends a launch after 2 s, and the context with it. The slowest
 // multiprocessors do two f64 operations a cycle. At 1 GHz and with the default keys, that
-// is 0.4 s for a round, less for the Width of the other kernels, and 0.3 s for 16 steps
+// is 0.3 s for a round, less for the Width of the other kernels, and 0.2 s for 16 steps
 // of squashing, whose work grows with its levels.
 func (l *layout) launchLimits(count int) (ciphertexts, squashSteps int) {
 	switch {
@@ -292,13 +293,14 @@ func (l *layout) Cost(count int) time.Duration {
 
 // squashTime returns the time of one step of a squashing launch.
 func (l *layout) squashTime(count int) time.Duration {
+	each := squashMultiBitTime
 	switch {
 	case count == 0:
 		return 0
 	case count > l.squashBatch():
 		return squashSoloTime
 	case l.shape.GroupBits == 1:
-		return squashBaseTime + time.Duration(count)*squashClassicTime
+		each = squashClassicTime
 	}
-	return squashBaseTime + time.Duration(count)*squashMultiBitTime
+	return squashBaseTime + time.Duration(count)*each/time.Duration(l.multiprocessors)
 }

@@ -164,7 +164,8 @@ const ZeroRun = N / 2
 
 // SumZeros returns count encryptions of zero, at most [ZeroRun]. Each draw selects a run of
 // those of [ServerKey.Zero], and the runs are added up. A run is successive coefficients of
-// one row, so the mask of number i is the one returned, times Xⁱ. That mask is a block with no body.
+// one row, so the mask of number i is the one returned, times Xⁱ. It has the length of
+// a block, with a body of 0.
 func (k *ServerKey) SumZeros(draws []uint64, count int) (mask, bodies []uint64) {
 	key := k.keys[Bootstrap]
 	ggsws := key.Shape.Rows() / 2

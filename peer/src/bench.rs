@@ -169,8 +169,8 @@ impl Bench<'_> {
     }
 
     /// Times the integer operations. A throughput is the best among the given
-    /// numbers of callers, short of one whose calls would wait five seconds. That many
-    /// multiplications under the multi-bit key would not fit a card of 80 GB.
+    /// numbers of callers, short of one whose calls would wait five seconds. On an H100
+    /// that also leaves out 64 multiplications under the multi-bit key, which overfill it.
     fn time_operations(&mut self, install: Install, crowds: &[usize]) {
         for op in OPERATIONS {
             if op.0 == "squash" && !self.squashes {

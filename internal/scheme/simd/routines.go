@@ -129,8 +129,8 @@ func (l *Level) SubtractRows(sum, key []uint32, digits *[Rows]int8, turn, turns 
 
 // MulAdd adds c times x to z, modulo 2⁶⁴. z is at least as long as x.
 func (l *Level) MulAdd(z, x []uint64, c uint64) {
-	z = z[:len(x)]
 	if l != nil && len(x) >= l.lanes {
+		_ = z[len(x)-1]
 		vectors := len(x) / l.lanes
 		l.mulAdd(&z[0], &x[0], vectors, c)
 		z, x = z[vectors*l.lanes:], x[vectors*l.lanes:]
