@@ -28,7 +28,7 @@ func chart(latency, throughput []bench.Result) string {
 	bottom := top + rowHeight*len(latency)
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="13" fill="#1f2328">`+"\n", width, bottom+36)
 	b.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
-	text(16, 26, ` font-size="16" font-weight="bold"`, "Encrypted u64 operations: times as fast as TFHE-rs 1.8.2, with the better of its two keys")
+	text(16, 26, ` font-size="16" font-weight="bold"`, "Encrypted u64 operations: times as fast as TFHE-rs 1.8.2, with its better key")
 	text(16, 46, ` fill="#59636e"`, "Both on one "+latency[0].Device+": radixlut from host memory to host memory, TFHE-rs with its data on the card")
 
 	for i, panel := range []struct {
