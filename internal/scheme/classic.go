@@ -75,10 +75,9 @@ func saturate(y float64) int64 {
 }
 
 func (a *Classic) Extract(block []uint64, box int, offset uint64) {
-	var mask [N]uint32
-	extractMask(mask[:], a.rings[0].Words[:], box*boxWidth)
-	for j, x := range &mask {
+	for j, x := range &a.rings[0].Words {
 		block[j] = uint64(x) << 32
 	}
+	extractMask(block[:N], box*boxWidth)
 	block[N] = uint64(a.rings[1].Words[box*boxWidth])<<32 + offset
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -148,14 +147,8 @@ func (k *ServerKey) Zero(block []uint64, i int) {
 	key := k.keys[Bootstrap]
 	ggsws := key.Shape.Rows() / 2
 	r, h := i%ggsws*2+1, 1+i/ggsws
-
-	// This is extractMask, in place.
 	key.Masks.Row(block[:N], r)
-	slices.Reverse(block[:h+1])
-	slices.Reverse(block[h+1 : N])
-	for j := h + 1; j < N; j++ {
-		block[j] = -block[j]
-	}
+	extractMask(block[:N], h)
 	block[N] = key.Bodies.(Words)[r*N+h]
 }
 

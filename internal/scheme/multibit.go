@@ -133,11 +133,10 @@ func digit(y float64) float64 {
 }
 
 func (a *MultiBit) Extract(block []uint64, box int, offset uint64) {
-	var mask [N]uint64
 	for j, y := range &a.Polys[0] {
-		mask[j] = torus(y)
+		block[j] = torus(y)
 	}
-	extractMask(block, mask[:], box*boxWidth)
+	extractMask(block[:N], box*boxWidth)
 	block[N] = torus(a.Polys[1][box*boxWidth]) + offset
 }
 

@@ -69,12 +69,12 @@ func Pack(s Shape, small []uint32) Packed {
 // [Unpacking] key. s is the shape of [Packing].
 func (p Packed) Unpack(s Shape, small []uint32, t int) {
 	clear(small)
-	poly := make([]uint32, s.RingSize)
-	for at := 0; at < s.Dimension; at += len(poly) {
+	for at := 0; at < s.Dimension; at += s.RingSize {
+		poly := small[at:][:s.RingSize]
 		for j := range poly {
 			poly[j] = uint32(p[at+j]) << switchShift
 		}
-		extractMask(small[at:], poly, t)
+		extractMask(poly, t)
 	}
 	// A value fills PackingCoeff boxes. The offset moves the phase from the middle
 	// of the first of those boxes to the middle of the whole run.

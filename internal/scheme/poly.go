@@ -1,6 +1,10 @@
 package scheme
 
-import "github.com/radixlut/radixlut/internal/scheme/simd"
+import (
+	"slices"
+
+	"github.com/radixlut/radixlut/internal/scheme/simd"
+)
 
 // A multiplier multiplies polynomials modulo X^N + 1 and 2⁶⁴. It is exact, and
 // its branches and addresses do not depend on the coefficients, so one factor
@@ -86,13 +90,12 @@ func dot(mask, key []uint64) uint64 {
 	return sum
 }
 
-// extractMask sets dst to the LWE mask of coefficient h of a GLWE ciphertext,
-// given one polynomial of its mask.
-func extractMask[W uint32 | uint64](dst, mask []W, h int) {
-	for j := range h + 1 {
-		dst[j] = mask[h-j]
-	}
+// extractMask turns one polynomial of a GLWE ciphertext's mask, in place, into the
+// LWE mask of coefficient h.
+func extractMask[W uint32 | uint64](mask []W, h int) {
+	slices.Reverse(mask[:h+1])
+	slices.Reverse(mask[h+1:])
 	for j := h + 1; j < len(mask); j++ {
-		dst[j] = -mask[len(mask)+h-j]
+		mask[j] = -mask[j]
 	}
 }
