@@ -13,8 +13,6 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/radixlut/radixlut/internal/device"
 )
 
 // A fake is a stand-in for the driver's library, stricter than the real one:
@@ -82,7 +80,7 @@ func newFake(t testing.TB, cards int) *fake {
 		}
 		return f, nil
 	}}
-	calibrate = func(device.Backend) (float64, error) { return 1, nil }
+	skipCalibration(t)
 	runSelfTest = func(*backend) error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -90,7 +88,7 @@ func newFake(t testing.TB, cards int) *fake {
 		return nil
 	}
 	t.Cleanup(func() {
-		host, runSelfTest, calibrate = realHost, realSelfTest, device.Calibrate
+		host, runSelfTest = realHost, realSelfTest
 		assert.Empty(t, f.takeViolations(), "rules of the driver were broken")
 		assert.Empty(t, f.leaks(), "objects of the driver were leaked")
 		for _, b := range f.blocks {

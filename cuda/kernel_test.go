@@ -211,7 +211,7 @@ type card struct{ multiprocessors, count int }
 
 // skipCalibration leaves out the full launches that opening a card times. Under
 // racecheck they take minutes.
-func skipCalibration(t *testing.T) {
+func skipCalibration(t testing.TB) {
 	calibrate = func(device.Backend) (float64, error) { return 1, nil }
 	t.Cleanup(func() { calibrate = device.Calibrate })
 }
